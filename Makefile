@@ -1,0 +1,34 @@
+PYTHON ?= python3
+WORDING ?= hub
+# With an environment of your own already active: make test BIN=
+BIN ?= .venv/bin/
+READY := $(if $(BIN),.venv/.installed)
+
+.PHONY: analysis test lint lab scores benchmark
+
+analysis: $(READY)  ## run the notebooks and write figures/
+	$(BIN)python -m statebench_nb.notebooks
+
+test: $(READY)
+	$(BIN)python -m pytest
+
+lint: $(READY)
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy
+
+lab: $(READY)
+	$(BIN)python -m jupyterlab notebooks
+
+scores: $(READY)  ## compute whatever data/ lacks
+	$(BIN)python -m statebench_nb.study --wording "$(WORDING)"
+
+benchmark: $(READY)
+	$(BIN)python -m pip install -q -c constraints.txt -e ".[benchmark]"
+	$(BIN)python benchmarks/against_lm_eval.py
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -q -c constraints.txt -e ".[dev]"
+	touch $@

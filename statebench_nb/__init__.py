@@ -1,0 +1,46 @@
+"""How much of a language model's StateBench score belongs to the prompt's format."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .exporting import export, figure_folder
+from .problems.labels import verify
+from .problems.regenerate import generate, render
+from .problems.sources import load, load_pool
+from .problems.wording import FORMATS, variant
+from .sampling import funnel, sample
+from .scoring.scores import score, stored
+from .statistics import holm, paired_test
+from .tables import accuracy, flips, grade
+
+if TYPE_CHECKING:
+    from . import plot, show
+
+__all__ = [
+    "FORMATS",
+    "accuracy",
+    "export",
+    "figure_folder",
+    "flips",
+    "funnel",
+    "generate",
+    "grade",
+    "holm",
+    "load",
+    "load_pool",
+    "paired_test",
+    "plot",
+    "render",
+    "sample",
+    "score",
+    "show",
+    "stored",
+    "variant",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("plot", "show"):  # Matplotlib and IPython are slow to import
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

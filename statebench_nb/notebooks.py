@@ -1,0 +1,72 @@
+"""`make analysis`: run the notebooks in place, and index what they export."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+
+from .checkout import in_checkout
+from .exporting import figure_folder
+
+
+def execute(path: Path, **parameters: Any) -> Any:
+    """The notebook at `path`, run with `parameters` overriding its own. Nothing is saved."""
+    notebook = nbformat.read(path, as_version=4)
+    if parameters:
+        [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", ())]
+        cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
+    NotebookClient(
+        notebook,
+        timeout=None,
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        resources={"metadata": {"path": path.parent}},
+    ).execute()
+    notebook.metadata.language_info = {"name": "python"}  # no versions, so reruns leave no diff
+    for cell in notebook.cells:
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if _worth_keeping(output)]
+    return notebook
+
+
+def gallery(notebooks: list[Path], folder: Path) -> str:
+    lines = ["# Figures and tables", "", "`make analysis` writes this page and every file here."]
+    for path in notebooks:
+        cells = nbformat.read(path, as_version=4).cells
+        lines += [
+            "",
+            f"## [{cells[0].source.splitlines()[0].lstrip('# ')}](../notebooks/{path.name})",
+        ]
+        for cell in cells:
+            for name in re.findall(r'sb\.export\(.+, "([\w-]+)"', cell.source):
+                files = sorted(folder.glob(f"{name}.*"))
+                links = ", ".join(f"[{file.suffix[1:]}]({file.name})" for file in files)
+                lines += ["", f"**{name}**, from cell [{cell.execution_count}]: {links}"]
+                if (folder / f"{name}.png").exists():
+                    lines += ["", f'<img src="{name}.png" alt="{name}" height="300">']
+    return "\n".join(lines) + "\n"
+
+
+def _worth_keeping(output: Any) -> bool:
+    """Progress bars and warnings go to the terminal: in a saved notebook they are noise."""
+    if output.get("name") == "stderr":
+        print(output.text, file=sys.stderr)
+        return False
+    return "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
+
+
+def main() -> None:
+    paths = sorted(in_checkout("notebooks").glob("[0-9]*.ipynb"))
+    for path in paths:
+        print(f"Running {path.name}", flush=True)
+        nbformat.write(execute(path), path)
+    folder = figure_folder()
+    (folder / "README.md").write_text(gallery(paths, folder), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+"""The published dataset, on the Hugging Face Hub or in a copy on disk."""
+
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+REPOSITORY = "allenai/state-bench"
+V1 = "683d249128a0d387eda27c8cfc8c1f9df0389495"
+V2 = "ceb0bbf5e992d2012432a82ef28a76c44ce908ef"
+_ONLY_IN_V1 = {"ruler", "integer-code", "spreadsheet-cells"}
+_SHARD = re.compile(r"test__(?P<stratum>.+)-\d+-of-(?P<total>\d+)\.parquet")
+Splits = dict[str, dict[str, list[str]]]  # config, then stratum, then the globs of its shards
+
+
+def release_for(formats: Sequence[str], revision: str | None) -> str:
+    """The pinned revision that has these formats, unless one is named."""
+    old = sorted(_ONLY_IN_V1.intersection(formats))
+    new = [name for name in formats if name.endswith("-modular")]
+    if old and revision in ("main", V2):
+        raise ValueError(f"{old[0]} is not in release v2 (main). Leave out revision= to read v1.")
+    if old and new and revision is None:
+        raise ValueError(
+            f"{old[0]} is only in release v1, and {new[0]} only in v2. Load them apart."
+        )
+    return revision or (V2 if new else V1)
+
+
+def format_file(name: str) -> Path:
+    path = f"formats/{name}.yaml"
+    root = _fetch([path], release_for([name], None), lambda root: (root / path).is_file())
+    if not (root / path).is_file():
+        raise FileNotFoundError(f"{REPOSITORY} has no {path}.")
+    return root / path
+
+
+def read_rows(
+    source: str | Path,
+    strata: Mapping[str, Sequence[str] | None],
+    family: str,
+    revision: str | None = None,
+) -> pd.DataFrame:
+    """The rows of each format in `strata`, from the strata listed for it (None for all)."""
+    if source == "hub":
+        revision = release_for(list(strata), revision)
+        root = _fetch(["README.md"], revision, lambda root: (root / "README.md").is_file())
+        revision = root.name  # the commit, should a branch move between two requests
+    else:
+        root = Path(source).expanduser()
+        if not (root / "data").is_dir():
+            raise FileNotFoundError(
+                f"{root} is not a copy of {REPOSITORY}: it has no data/ folder. "
+                "The source is 'hub', or the folder of such a copy."
+            )
+        if revision:
+            raise ValueError("A copy on disk holds one revision; revision= is for source='hub'.")
+    splits = _splits(root)
+    wanted = [_globs(splits, f"{name}--{family}", asked) for name, asked in strata.items()]
+    globs = [glob for config in wanted for glob in config]
+    if source == "hub":
+        root = _fetch(globs, root.name, lambda root: not _incomplete(root, globs))
+    if glob := _incomplete(root, globs):
+        raise FileNotFoundError(f"Shards of {glob} are missing from {root}.")
+    shards = [[path for glob in config for path in sorted(root.glob(glob))] for config in wanted]
+    rows = pd.concat(map(_read_shards, shards), ignore_index=True)
+    return rows.rename(columns={"source": "dataset_source"}).assign(
+        condition="original",
+        source="hub" if source == "hub" else "copy",
+        wording="published",
+        dataset_revision=revision,
+    )
+
+
+def _fetch(globs: list[str], revision: str, complete: Callable[[Path], bool]) -> Path:
+    """A snapshot folder with these files. A commit that is cached needs no network."""
+    from huggingface_hub import HfApi, errors, snapshot_download
+
+    def snapshot(revision: str, offline: bool) -> Path:
+        return Path(
+            snapshot_download(
+                REPOSITORY,
+                repo_type="dataset",
+                revision=revision,
+                allow_patterns=globs,
+                local_files_only=offline,
+            )
+        )
+
+    try:
+        cached = root if complete(root := snapshot(revision, offline=True)) else None
+    except errors.LocalEntryNotFoundError:
+        cached = None
+    if cached and cached.name == revision:
+        return cached
+    try:
+        HfApi().dataset_info(REPOSITORY, revision=revision, timeout=10)  # downloads retry for long
+        return snapshot(revision, offline=False)
+    except errors.RevisionNotFoundError:
+        raise ValueError(f"{REPOSITORY} has no revision {revision}.") from None
+    except Exception as error:  # the HTTP client's own errors differ between releases
+        if cached:
+            return cached
+        reason = str(error).strip().partition("\n")[0]
+        raise ConnectionError(
+            f"Cannot fetch {REPOSITORY} from the Hub ({type(error).__name__}: {reason}). Check the "
+            "network and HF_ENDPOINT, give the path of a copy, or use the regenerated problems "
+            "in the built-in wording, which need no download."
+        ) from None
+
+
+def _splits(root: Path) -> Splits:
+    """What the dataset's card lists; in a copy that has no card, what the files show."""
+    from huggingface_hub import metadata_load
+
+    card, splits = root / "README.md", Splits()
+    for config in ((card.is_file() and metadata_load(card)) or {}).get("configs", ()):
+        for files in config["data_files"]:
+            globs = [files["path"]] if isinstance(files["path"], str) else files["path"]
+            stratum = files["split"].removeprefix("test__")
+            splits.setdefault(config["config_name"], {})[stratum] = globs
+    for path in () if splits else sorted(root.glob("data/*/*.parquet")):
+        if shard := _SHARD.fullmatch(path.name):
+            glob = f"data/{path.parent.name}/test__{shard['stratum']}-*"
+            splits.setdefault(path.parent.name, {})[shard["stratum"]] = [glob]
+    return splits
+
+
+def _globs(splits: Splits, config: str, strata: Sequence[str] | None) -> list[str]:
+    if config not in splits:
+        hint = f" It is in release v1, {V1}." * (config.partition("--")[0] in _ONLY_IN_V1)
+        raise ValueError(
+            f"This revision of the dataset has no config {config}. Its configs are: "
+            f"{', '.join(splits) or 'none'}.{hint * config.endswith(('trivial', 'periodic'))}"
+        )
+    found = splits[config]
+    # Empty strata are left out of a config, so only a name that no config has is a mistake.
+    known = {stratum for other in splits.values() for stratum in other}
+    asked = list(found) if strata is None else list(dict.fromkeys(strata))
+    if set(asked) - known or not set(asked) & set(found):
+        raise ValueError(
+            f"{config} has the strata {', '.join(found)}; asked for {', '.join(asked)}."
+        )
+    return [glob for stratum in asked for glob in found.get(stratum, ())]
+
+
+def _incomplete(root: Path, globs: list[str]) -> str | None:
+    """The first glob with fewer shards than their names promise."""
+    for glob in globs:
+        names = [path.name for path in root.glob(glob)]
+        totals = [int(shard["total"]) for name in names if (shard := _SHARD.fullmatch(name))]
+        if len(names) < max(totals, default=1):
+            return glob
+    return None
+
+
+def _read_shards(paths: list[Path]) -> pd.DataFrame:
+    from datasets import Dataset, Features
+
+    schemas = []
+    for path in paths:
+        try:
+            schemas.append(pq.read_schema(path).remove_metadata())
+        except pa.ArrowInvalid as error:
+            raise ValueError(f"{path} is not a Parquet file: {error}") from None
+    # Types were inferred shard by shard, so a column can be of the null type in some.
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    schema = pa.schema(field for field in schema if field.name != "text")  # prefix and answer again
+    with tempfile.TemporaryDirectory() as scratch:
+        shards = Dataset.from_parquet(
+            list(map(str, paths)),
+            features=Features.from_arrow_schema(schema),
+            columns=schema.names,
+            cache_dir=scratch,
+            keep_in_memory=True,
+        )
+    return pd.DataFrame(shards.to_dict())

@@ -1,0 +1,184 @@
+"""Rows of the benchmark, rebuilt from its seeds."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .distractors import wrong_states
+from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, sources
+from .prompts import write_prompt
+from .schema import Format
+from .traces import State, Trace, in_family, periodic_trace
+from .wording import POOL_FORMATS, FormatLike, Wording, as_list, find_format, wording_label
+
+# Rows name their format by `format_hash`, so that `render` and `verify` can take rows alone.
+RENDERED: dict[str, tuple[Format, Wording]] = {}
+POOL_LIMITS = {"ruler": 4096, "spreadsheet-cells": 4096, "integer-code": 2048}  # in tokens
+MAX_FILLER = 0.99
+_KEEP: Any = "keep"
+
+
+class Problem:
+    """A source in one family: everything about a row that no format changes."""
+
+    def __init__(self, source: Source, family: str) -> None:
+        self.source, self.source_id = source, source.id
+        periodic = periodic_trace(source)
+        self.trace: Trace = in_family(periodic, family)
+        example_id = digest(self.source_id, family)[:24]
+        self.wrong: list[State] = wrong_states(self.trace, example_id)
+        self.columns: dict[str, Any] = {
+            "example_id": example_id,
+            "source_example_id": self.source_id,
+            "source_instance_id": periodic.instance_id,
+            "num_variables": source.num_variables,
+            "num_values": NUM_VALUES,
+            "num_assignments": source.num_assignments,
+            "num_extra_assignments": source.extra_assignments,
+        }
+        self.instance_id = self.trace.instance_id
+
+    def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> dict[str, Any]:
+        RENDERED[form.fingerprint] = form, wording
+        return {
+            "instance_id": self.instance_id,
+            "formatter": form.name,
+            "complexity": self.trace.family,
+            "condition": condition,
+            **write_prompt(self.trace, self.wrong, form, filler, self.source_id),
+            **self.columns,
+            "final_state": list(self.trace.final_state),
+            "source": "regenerated",
+            "wording": wording_label(wording),
+            "format_hash": form.fingerprint,
+        }
+
+
+def generate(
+    formats: FormatLike | Iterable[FormatLike],
+    family: str = "r-trivial",
+    max_assignments: int | None = 300,
+    wording: Wording = None,
+) -> pd.DataFrame:
+    """Every problem of `family` with at most `max_assignments`, one row for each format.
+
+    The longest problems have 64,017 assignments; `max_assignments=None` makes them all.
+    """
+    forms = _find_formats(formats, wording)
+    rows = []
+    for source in sources().values():
+        if max_assignments is not None and source.num_assignments > max_assignments:
+            continue
+        shown = [f for f in forms if source.design != 3 or _is_code(f)]
+        if shown:
+            problem = Problem(source, family)
+            rows += [problem.row(form, source.filler, wording, "original") for form in shown]
+    if not rows:
+        raise ValueError(f"No problem has at most {max_assignments} assignments; the least is 11.")
+    return _with_lengths(pd.DataFrame(rows))
+
+
+def regenerate_pool(wording: Wording) -> pd.DataFrame:
+    forms = _find_formats(POOL_FORMATS, wording)
+    lengths = _published_lengths()
+    short = set(lengths.index[(lengths[list(POOL_LIMITS)] < pd.Series(POOL_LIMITS)).all(axis=1)])
+    candidates = (s for s in sources().values() if s.design != 3 and s.extra_assignments <= 256)
+    problems = (Problem(source, "r-trivial") for source in candidates)
+    rows = [
+        problem.row(form, problem.source.filler, wording, "original")
+        for problem in problems
+        if problem.instance_id in short
+        for form in forms
+    ]
+    return _with_lengths(pd.DataFrame(rows))
+
+
+def render(
+    rows: pd.DataFrame,
+    formats: FormatLike | Iterable[FormatLike] | None = None,
+    family: str | None = None,
+    filler: Filler | str = _KEEP,
+    condition: str | None = None,
+    wording: Wording = None,
+) -> pd.DataFrame:
+    """The same problems shown another way. What is not named stays as it was.
+
+    `filler` is None, or a level and a proportion such as `("hard", 0.5)`. `condition` labels the
+    rows; a change of filler labels them itself if no label is given.
+    """
+    if "source_example_id" not in rows or not rows.source_example_id.isin(sources()).all():
+        raise ValueError("render needs StateBench's own problems, with their source_example_id.")
+    new_filler = None if filler == _KEEP else _checked_filler(filler)
+    if condition is None and filler != _KEEP:
+        condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
+
+    problem_for = cache(lambda source_id, family: Problem(sources()[source_id], family))
+    found: dict[tuple[Wording, str | None], list[Format]] = {}
+    rendered = {}
+    for row in rows.to_dict("records"):
+        own, own_wording = RENDERED.get(row.get("format_hash", ""), (None, None))
+        if wording is None and own is None and row.get("wording") == "published":
+            raise ValueError(
+                "These rows are in the published wording. Say where its formats are: "
+                "wording='hub' or a folder, or wording='built-in' to change the wording."
+            )
+        in_wording = own_wording if wording is None else wording
+        if formats is None and wording is None and own:
+            forms = [own]
+        else:
+            key = (in_wording, row["formatter"] if formats is None else None)
+            if key not in found:
+                found[key] = _find_formats(key[1] or formats, in_wording)
+            forms = found[key]
+        problem = problem_for(row["source_example_id"], family or row["complexity"])
+        shown = _filler_of(row) if filler == _KEEP else new_filler
+        label = row.get("condition", "original") if condition is None else condition
+        for form in forms:
+            identity = (problem.instance_id, form.fingerprint, shown, label)
+            if identity not in rendered:
+                rendered[identity] = problem.row(form, shown, in_wording, label)
+    return pd.DataFrame(rendered.values())
+
+
+def _find_formats(formats: Any, wording: Wording) -> list[Format]:
+    forms = [find_format(spec, wording) for spec in as_list(formats)]
+    names = [form.name for form in forms]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"Two formats are called {repeated[0]!r}; each needs its own name.")
+    return forms
+
+
+def _is_code(form: Format) -> bool:
+    return (form.base or form).name.startswith("integer-code")
+
+
+def _filler_of(row: dict[Any, Any]) -> Filler:
+    proportion = row["filler_proportion"]
+    return (row["filler_distraction"], proportion) if proportion > 0 else None
+
+
+def _checked_filler(filler: object) -> Filler:
+    match filler:
+        case None | "none":
+            return None
+        case (str(level), float(share)) if level in LEVELS and 0 < share <= MAX_FILLER:
+            return level, share
+    raise ValueError(
+        f"filler is None, or a level ({', '.join(LEVELS)}) and a proportion above 0 and at most "
+        f"{MAX_FILLER}, such as ('hard', 0.5); not {filler!r}."
+    )
+
+
+@cache
+def _published_lengths() -> pd.DataFrame:
+    path = Path(__file__).with_name("token_lengths.csv")
+    return pd.read_csv(path, dtype={"instance_id": str}, index_col="instance_id")
+
+
+def _with_lengths(rows: pd.DataFrame) -> pd.DataFrame:
+    lengths = _published_lengths()[list(POOL_FORMATS)].stack()
+    known = lengths.reindex(pd.MultiIndex.from_frame(rows[["instance_id", "formatter"]]))
+    return rows.assign(token_length=known.astype("Int64").array) if known.notna().any() else rows

@@ -1,0 +1,58 @@
+"""What a model's config says about lengths, which a short probe cannot find out."""
+
+import math
+from typing import Any
+
+
+def text_config(config: Any) -> Any:
+    return config.get_text_config(decoder=True)
+
+
+def max_length(config: Any) -> float:
+    """The most tokens that the model accepts. Recurrent and ALiBi models may state no limit."""
+    config = text_config(config)
+    keys = ("max_position_embeddings", "n_positions", "max_seq_len", "n_ctx", "seq_length")
+    limit = next((n for key in keys if (n := getattr(config, key, None)) and n > 0), math.inf)
+    for rope in _rotary(config):
+        if rope.get("rope_type") == "dynamic":
+            return limit * rope["factor"]
+        if rope.get("rope_type") == "yarn" and rope.get("factor"):
+            return max(limit, rope.get("original_max_position_embeddings", 0) * rope["factor"])
+    return limit
+
+
+def rescaled_after(config: Any) -> float:
+    """The length past which rotary frequencies depend on the length, so no prompt can be reused."""
+    config = text_config(config)
+    lengths = [math.inf]
+    for rope in _rotary(config):
+        if "dynamic" in rope.get("rope_type", ""):
+            lengths.append(config.max_position_embeddings)
+        elif rope.get("rope_type") == "longrope":
+            lengths.append(rope["original_max_position_embeddings"])
+    return min(lengths)
+
+
+def tree_limit(config: Any) -> float:
+    """The most tokens that a token tree may span: it has no window and no recurrent state."""
+    settings = text_config(config).to_dict()
+    kinds = set(settings.get("layer_types") or settings.get("layers_block_type") or ())
+    if kinds - {"full_attention", "sliding_attention", "chunked_attention", "attention"}:
+        return 0
+    windows = [
+        size
+        for key, size in settings.items()
+        if ("window" in key and "layers" not in key) or key == "attention_chunk_size"
+        if type(size) is int and size > 0
+    ]
+    return min(windows, default=math.inf)
+
+
+def needs_eager_attention(config: Any) -> bool:
+    """Fused attention drops, or refuses, a soft cap on attention logits."""
+    return bool(getattr(text_config(config), "attn_logit_softcapping", None))
+
+
+def _rotary(config: Any) -> list[dict[str, Any]]:
+    rope = getattr(config, "rope_parameters", None) or {}
+    return [by_layer for by_layer in rope.values() if isinstance(by_layer, dict)] or [rope]

@@ -1,0 +1,43 @@
+"""The only processor-specific code: float32 linear layers through oneDNN, where that is faster."""
+
+import timeit
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch.nn.functional import linear
+from torch.overrides import TorchFunctionMode
+
+
+def onednn_linear(x: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+class OneDNN(TorchFunctionMode):
+    """Reroutes calls while it is active, so the model is neither changed nor copied."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is linear and not kwargs:
+            x, weight = args[:2]
+            # For a few tokens the product is memory-bound, and the default kernel starts sooner.
+            if x.dtype == weight.dtype == torch.float32 and x.numel() >= 16 * x.shape[-1]:
+                return onednn_linear(*args)
+        return func(*args, **(kwargs or {}))
+
+
+@cache
+def onednn_is_faster() -> bool:
+    """Time both kernels: PyTorch's default is the better on some processors, and slow on others."""
+    x, weight = torch.ones(512, 768), torch.ones(1536, 768)
+
+    def seconds(kernel: Callable[..., torch.Tensor]) -> float:
+        return timeit.timeit(lambda: kernel(x, weight), number=1)
+
+    try:
+        ours, default = zip(
+            *((seconds(onednn_linear), seconds(linear)) for _ in range(7)), strict=True
+        )
+    except (AttributeError, RuntimeError):  # a build of PyTorch without oneDNN
+        return False
+    return sorted(ours)[3] < sorted(default)[3]

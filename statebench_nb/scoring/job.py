@@ -1,0 +1,145 @@
+"""One model's share of a call to `score`: find what is stored, and compute the rest."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from tqdm import tqdm
+
+from ..rows import describe
+from .architecture import max_length, text_config
+from .identity import Identity, ModelError
+from .store import libraries, score_key
+from .tokens import Encoded, encode
+
+if TYPE_CHECKING:
+    from .loading import Loader
+
+
+class Job:
+    def __init__(
+        self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
+    ) -> None:
+        self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
+        self.pending: dict[str, tuple[int, Encoded]] = {}
+        self.loader: Loader | None = None
+        self._look_up(rows)
+
+    def _look_up(self, rows: pd.DataFrame) -> None:
+        """Requests are the rows, followed under `pmi` by the same choices with no prompt."""
+        self.rows, choices = rows, rows.choices.tolist()
+        self.requests = list(zip(rows.prefix.tolist(), choices, strict=True))
+        self.requests += [("", c) for c in choices] * self.pmi
+        self.keys = [
+            score_key(self.identity.revision, self.dtype, prefix, self.joiner, c)
+            for prefix, c in self.requests
+        ]
+        self.records = self.identity.shelf.look_up(self.keys)
+
+    def prepare(self, device: str | None, trust_remote_code: bool, skip_too_long: bool) -> None:
+        """Tokenize what is missing and check its length. No weights are loaded."""
+        missing = np.flatnonzero(self.records["key"].is_null().to_numpy())
+        if not len(missing):
+            return
+        from .loading import Loader
+
+        self.loader = Loader(self.identity, self.dtype, device, trust_remote_code)
+        config, tokenizer = self.loader.config(), self.loader.tokenizer()
+        limit, vocabulary = max_length(config), text_config(config).vocab_size
+        over = {}
+        for request in missing:
+            (prefix, choices), position = self.requests[request], request % len(self.rows)
+            row = encode(tokenizer, prefix, self.joiner, choices)
+            if max(map(max, [row.context, *row.choices])) >= vocabulary:
+                raise ModelError(f"The tokenizer makes tokens that {self.identity.label} lacks.")
+            if row.length > limit:
+                over[position] = max(row.length, over.get(position, 0))
+            self.pending[self.keys[request]] = position, row
+        if over:
+            self._drop(over, limit, skip_too_long)
+            self.pending = {}
+            self.prepare(device, trust_remote_code, skip_too_long)
+
+    def _drop(self, over: dict[int, int], limit: float, allowed: bool) -> None:
+        ids, longest = self.rows.instance_id, max(over, key=over.__getitem__)
+        dropped = ids.isin(ids.iloc[list(over)])
+        problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
+        fault = (
+            f"{self.identity.label} reads at most {limit:,.0f} tokens, and {len(over)} rows are "
+            f"longer: {describe(self.rows, longest)} has {over[longest]:,} with its longest choice."
+        )
+        if dropped.all():
+            raise ModelError(f"{fault} No problem fits in every format; use shorter problems.")
+        if not allowed:
+            raise ModelError(
+                f"{fault} Nothing is ever cut. Pass skip_too_long=True to drop {problems} in "
+                "every format, or sample with a lower max_tokens."
+            )
+        warnings.warn(f"{fault} Dropped {problems} in every format.", stacklevel=4)
+        self._look_up(self.rows[~dropped])
+
+    def run(self) -> pd.DataFrame:
+        if self.loader and self.pending:
+            self.loader.run(self._compute)
+            self.records = self.identity.shelf.look_up(self.keys)
+            if self.records["key"].null_count:
+                raise OSError(f"Scores vanished from {self.identity.shelf.folder}. Run again.")
+        self._pin()
+        n = len(self.rows)
+        sums, counts, tokens = _by_choice(self.records["token_logliks"])
+        scores = self.rows.drop(columns="null_logliks", errors="ignore").assign(
+            model=self.identity.label,
+            revision=self.identity.revision,
+            dtype=self.dtype,
+            joiner=self.joiner,
+            logliks=sums[:n],
+            prompt_tokens=self.records["prompt_tokens"][:n].to_numpy().astype(int),
+            choice_tokens=counts[:n],
+            token_logliks=pd.Series(tokens[:n], self.rows.index, object),
+            scoring_path=self.records["path"][:n].to_pylist(),
+        )
+        return scores.assign(null_logliks=sums[n:]) if self.pmi else scores
+
+    def _pin(self) -> None:
+        if self.identity.commit:
+            self.identity.shelf.pin(self.identity.commit)
+
+    def _compute(self, model: Any) -> None:
+        from .scorer import Scorer
+
+        scorer, label = Scorer(model), self.identity.label
+        self._pin()  # now, so that an interrupted run resumes on the same weights
+        origin = {
+            "device": model.device.type,
+            "revision": self.identity.revision,
+            "dtype": self.dtype,
+            "libraries": libraries(),
+        }
+        # Longest first: a lack of memory shows at once, and one audit covers all the others.
+        queue = sorted(self.pending.items(), key=lambda item: -item[1][1].length)
+        total = sum(row.size for _, row in self.pending.values())
+        with tqdm(total=total, desc=label, unit=" tokens", unit_scale=True, delay=2) as progress:
+            for key, (position, row) in queue:
+                logprobs, path = scorer(row)
+                if np.isnan(np.concatenate(logprobs)).any():
+                    raise FloatingPointError(
+                        f"{label} gave NaN in {self.dtype} on {describe(self.rows, position)}. "
+                        "That row was not stored. Check the weights, or try a wider dtype."
+                    )
+                record = {"token_logliks": logprobs, "prompt_tokens": row.prompt_tokens}
+                self.identity.shelf.add([{"key": key, "path": path} | record | origin])
+                progress.update(row.size)
+
+
+def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[Any]], ...]:
+    """For each record: every choice's sum, token count and token values."""
+    records = column.combine_chunks()
+    choices = records.flatten()
+    counts = choices.value_lengths().to_numpy()
+    sums = np.add.reduceat(choices.flatten().to_numpy(), np.cumsum(counts) - counts, dtype=float)
+    ends = np.cumsum(records.value_lengths().to_numpy()).tolist()
+    spans = list(map(slice, [0, *ends], ends))
+    flat = sums.tolist(), counts.tolist(), choices.to_numpy(zero_copy_only=False).tolist()
+    return tuple([values[span] for span in spans] for values in flat)

@@ -1,0 +1,154 @@
+"""Scores on disk: for each model, a folder of Parquet files that are only ever added or merged.
+
+A file appears whole or not at all, and a merge writes its result before removing its inputs. So
+writers need no lock, and a crash leaves at worst a duplicate.
+"""
+
+import hashlib
+import json
+import os
+import re
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..checkout import CHECKOUT
+
+FORMAT_VERSION = 1
+METHOD = "1; whole-text tokens; the tokenizer's opening special tokens, none after"
+SCHEMA = pa.schema(
+    {
+        "key": pa.string(),
+        "token_logliks": pa.list_(pa.list_(pa.float32())),
+        "prompt_tokens": pa.int32(),
+        "path": pa.string(),
+        "device": pa.string(),
+        "revision": pa.string(),
+        "dtype": pa.string(),
+        "libraries": pa.string(),
+    }
+)
+_MERGE_EVERY = 32  # single rows merge into files of 32, and those into files of 1,024
+
+
+class StoreError(OSError):
+    pass
+
+
+def score_key(revision: str, dtype: str, prefix: str, joiner: str, choices: Sequence[str]) -> str:
+    """A hash of everything that can change a score."""
+    parts = [METHOD, revision, dtype, prefix, joiner, list(choices)]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def libraries() -> str:
+    return ", ".join(f"{name} {version(name)}" for name in ("torch", "transformers", "tokenizers"))
+
+
+class Shelf:
+    """One model's scores: written to one store, and read from it and from the checkout's."""
+
+    def __init__(self, model: str, store: str | Path | None = None) -> None:
+        default = os.environ.get("STATEBENCH_STORE") or platformdirs.user_cache_dir("statebench_nb")
+        roots = [Path(store or default).expanduser()]
+        if store is None and CHECKOUT:
+            roots.append(CHECKOUT / "data" / "scores")
+        name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
+        self.folders = [root / name for root in roots]
+        self.folder = self.folders[0]
+
+    def pinned(self) -> str | None:
+        """The commit that this model's bare name stands for."""
+        for path in (folder / "commit" for folder in self.folders):
+            if path.is_file():
+                commit = path.read_bytes().strip()
+                if not re.fullmatch(rb"[0-9a-f]{40}", commit):
+                    raise StoreError(f"{path} is damaged: it should hold a commit. Move it away.")
+                return commit.decode()
+        return None
+
+    def pin(self, commit: str) -> None:
+        if commit != self.pinned():
+            write_whole(self.folder / "commit", f"{commit}\n".encode())
+
+    def look_up(self, keys: Sequence[str]) -> pa.Table:
+        """One record for each key, in order; a record that is not stored is all null."""
+        while True:
+            paths = [path for folder in self.folders for path in sorted(folder.glob("*.parquet"))]
+            try:
+                tables = [read_table(path, SCHEMA) for path in paths]
+            except FileNotFoundError:  # merged by another process since it was listed
+                continue
+            table = pa.concat_tables([SCHEMA.empty_table(), *tables])
+            return table.take(pc.index_in(pa.array(keys, pa.string()), table["key"]))
+
+    def add(self, records: list[dict[str, Any]]) -> None:
+        level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
+        self._write(pa.Table.from_pylist(records, SCHEMA), level)
+        for level in (0, 1):
+            if len(paths := list(self.folder.glob(f"{level}-*.parquet"))) >= _MERGE_EVERY:
+                self.merge(paths, level + 1)
+
+    def merge(self, paths: list[Path], level: int) -> None:
+        with suppress(FileNotFoundError):  # another process is merging the same files
+            self._write(pa.concat_tables(read_table(path, SCHEMA) for path in paths), level)
+            for path in paths:
+                path.unlink(missing_ok=True)
+
+    def _write(self, table: pa.Table, level: int) -> None:
+        write_table(self.folder / f"{level}-{uuid.uuid4().hex}.parquet", table)
+
+
+def read_table(path: Path, schema: pa.Schema | None = None) -> pa.Table:
+    try:
+        with pq.ParquetFile(
+            pa.BufferReader(path.read_bytes()), page_checksum_verification=True
+        ) as f:
+            table = f.read(use_threads=False)
+        written = int((table.schema.metadata or {})[b"statebench_nb.format"])
+        if schema and written <= FORMAT_VERSION:
+            table = table.select(schema.names).cast(schema)
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            raise
+        raise StoreError(
+            f"{path} is damaged, or is not a score file ({error}). It has been left as it is. "
+            "Restore it, or move it away to compute its scores again."
+        ) from None
+    if written > FORMAT_VERSION:
+        raise StoreError(f"{path} is in score format {written}. Upgrade statebench_nb to read it.")
+    return table
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    buffer = pa.BufferOutputStream()
+    table = table.replace_schema_metadata({"statebench_nb.format": str(FORMAT_VERSION)})
+    pq.write_table(table, buffer, compression="zstd", write_page_checksum=True)
+    write_whole(path, buffer.getvalue().to_pybytes())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write to {path.parent}: {error.strerror}. Earlier scores are safe; "
+            "fix that, or choose another store=, and run again to resume."
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,59 @@
+"""Where a prompt ends and its choices begin, in tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Encoded:
+    context: list[int]  # shared by all choices, never empty
+    choices: list[list[int]]  # the tokens that are scored, none empty
+    prompt_tokens: int
+
+    @property
+    def length(self) -> int:
+        return len(self.context) + max(map(len, self.choices))
+
+    @property
+    def size(self) -> int:
+        return len(self.context) + sum(map(len, self.choices))
+
+
+def encode(tokenizer: Any, prefix: str, joiner: str, choices: Sequence[str]) -> Encoded:
+    """Tokenize each whole text, and cut all at the first place where one leaves the prompt.
+
+    A token can span the join (Qwen makes one of a colon and a newline), so tokenizing prompt and
+    choice apart would show the model a sequence that it never meets in real text.
+    """
+    texts = [prefix, *(prefix + joiner + choice for choice in choices)]
+    prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+    if not all(wholes):
+        raise ValueError("The tokenizer makes no tokens of this text; is it the model's own?")
+    cut = min(min(_shared(prompt, whole), len(whole) - 1) for whole in wholes)
+    opening = _opening(tokenizer)
+    if prompt[:cut][: len(opening)] == opening:
+        opening = []  # the prompt spells out its own BOS
+    context = opening + prompt[:cut] or [_start_token(tokenizer)]
+    return Encoded(context, [whole[cut:] for whole in wholes], len(opening) + len(prompt))
+
+
+def _shared(a: list[int], b: list[int]) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
+def _opening(tokenizer: Any) -> list[int]:
+    """The special tokens that the tokenizer puts before a text. Those after it are not wanted."""
+    marked = tokenizer("a", return_special_tokens_mask=True)
+    mask = marked["special_tokens_mask"]
+    return list(marked["input_ids"][: mask.index(0) if 0 in mask else 0])
+
+
+def _start_token(tokenizer: Any) -> int:
+    for token in (tokenizer.bos_token_id, tokenizer.eos_token_id):
+        if token is not None:
+            return int(token)
+    raise ValueError(
+        "Scoring without a prompt needs a BOS or EOS token; the tokenizer has neither."
+    )

@@ -1,0 +1,65 @@
+"""Intervals and tests, all at 95% and two-sided. statsmodels is imported late: it is slow to load."""
+
+import math
+
+import pandas as pd
+
+from .rows import require
+
+
+def wilson(correct: int, n: int) -> tuple[float, float]:
+    from statsmodels.stats.proportion import proportion_confint
+
+    low, high = proportion_confint(correct, n, method="wilson")
+    # Rounding can leave a bound just past the estimate at 0% and 100%.
+    return min(float(low), correct / n), max(float(high), correct / n)
+
+
+def paired_test(both: int, only_a: int, only_b: int, neither: int) -> dict[str, float]:
+    """Accuracy on a minus accuracy on b, with Newcombe's interval and McNemar's p-values."""
+    from scipy.stats import binom
+    from statsmodels.stats.contingency_tables import mcnemar
+
+    n, flipped = both + only_a + only_b + neither, only_a + only_b
+    if n == 0 or min(both, only_a, only_b, neither) < 0:
+        raise ValueError("A paired test needs counts that are not negative, and at least one pair.")
+    p_exact = float(mcnemar([[both, only_a], [only_b, neither]], exact=True).pvalue)
+    # Mid-p counts the tables exactly as extreme as this one by half: two of them, or one if level.
+    as_extreme = float(binom.pmf(only_a, flipped, 0.5)) * (1 if only_a == only_b else 2)
+    low, high = _newcombe(both, only_a, only_b, neither)
+    tiny = math.ulp(0)  # past a thousand one-sided flips p underflows, and it is never 0
+    return {
+        "difference": (only_a - only_b) / n,
+        "low": low,
+        "high": high,
+        "p_exact": max(p_exact, tiny),
+        "p_mid": max(p_exact - as_extreme / 2, tiny) if flipped else 1.0,
+    }
+
+
+def holm(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with `p_holm`: its `p_exact`, corrected for all the comparisons that it holds."""
+    from statsmodels.stats.multitest import multipletests
+
+    require(table, ["p_exact"])
+    if not table.p_exact.between(0, 1).all():
+        raise ValueError("Every comparison needs a p_exact between 0 and 1.")
+    return table.assign(p_holm=multipletests(table.p_exact, method="holm")[1])
+
+
+def _newcombe(both: int, only_a: int, only_b: int, neither: int) -> tuple[float, float]:
+    """Newcombe's method 10, which statsmodels has only for independent samples."""
+    n, a, b = both + only_a + only_b + neither, both + only_a, both + only_b
+    cross = both * neither - only_a * only_b
+    margins = math.sqrt(a * (n - a) * b * (n - b))
+    phi = (max(cross - n / 2, 0) if cross > 0 else cross) / margins if margins else 0
+    (a_low, a_high), (b_low, b_high) = wilson(a, n), wilson(b, n)
+
+    def reach(x: float, y: float) -> float:
+        return math.sqrt(max(x * x - 2 * phi * x * y + y * y, 0))
+
+    difference = (a - b) / n
+    return (
+        difference - reach(a / n - a_low, b_high - b / n),
+        difference + reach(a_high - a / n, b / n - b_low),
+    )

@@ -1,0 +1,43 @@
+"""`make scores`: compute every score that the notebooks read, and write it to `data/`."""
+
+import argparse
+
+import pandas as pd
+import pyarrow as pa
+
+from . import FORMATS, load_pool, render, sample, score
+from .checkout import MODELS, in_checkout
+from .scoring.store import Shelf, write_table
+from .tables import choice_sizes
+
+# Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
+_KEPT = [
+    *("instance_id", "source_instance_id", "formatter", "complexity", "condition", "source"),
+    *("wording", "num_variables", "num_assignments", "filler_distraction", "filler_proportion"),
+    *("correct_choice_index", "model", "revision", "dtype", "joiner", "logliks", "prompt_tokens"),
+    *("choice_tokens", "choice_chars", "choice_bytes"),
+]
+
+
+def published_table(scores: pd.DataFrame) -> pa.Table:
+    sizes = {f"choice_{unit}s": choice_sizes(scores, unit) for unit in ("char", "byte")}
+    return pa.Table.from_pandas(scores.assign(**sizes)[_KEPT], preserve_index=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--wording", default="hub", help="'hub', or a folder of the dataset's formats"
+    )
+    wording, data = parser.parse_args().wording, in_checkout("data")
+    rows, store = sample(load_pool()), data / "scores"
+    published = render(rows, wording=wording)
+    score(render(rows, FORMATS), MODELS, store=store)
+    write_table(data / "published.parquet", published_table(score(published, MODELS, store=store)))
+    for shelf in (Shelf(model, store) for model in MODELS):  # few files suit git better
+        if len(loose := sorted(shelf.folder.glob("[01]-*.parquet"))) > 0:
+            shelf.merge(loose, level=2)
+
+
+if __name__ == "__main__":
+    main()
