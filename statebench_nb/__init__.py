@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .checkout import MODELS
 from .exporting import export, figure_folder
 from .problems.labels import verify
 from .problems.regenerate import generate, render
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FORMATS",
+    "MODELS",
     "accuracy",
     "export",
     "figure_folder",

@@ -197,11 +197,11 @@ def _rows(groups: pd.Series, names: pd.Series, ax: Axes | None) -> Axes:
         ax = plt.subplots(figsize=size)[1]
     headings = pd.Series(y).groupby(groups.to_numpy()).min() - 1
     for heading, at in headings.items():
-        # Started at the axes' left edge and kept out of the layout, a long name costs no width.
+        # Started at the labels' left edge and kept out of the layout, a long name costs no width.
         text = ax.annotate(
             str(heading),
             (0, at),
-            xycoords=(ax.yaxis.get_tightbbox, "data"),
+            xycoords=(lambda renderer: ax.yaxis.get_tightbbox(renderer) or ax.bbox, "data"),
             fontsize=7.5,
             weight="bold",
             va="center",

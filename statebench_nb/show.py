@@ -1,38 +1,40 @@
 """Notebook output. Whatever is passed in is shown as text, never as markup."""
 
 import html
+import math
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 from IPython.display import display
-from pandas.io.formats.style import Styler
 
 from .style import short_names
 
 _SHARES = ("accuracy", "difference", "low", "high", "chance")
+_NO_MATH = "tex2jax_ignore mathjax_ignore"  # or text between two dollar signs is typeset
 
 
 def text(*sentences: str) -> None:
     """A paragraph built from results."""
     paragraph = " ".join(filter(None, sentences))
-    shown = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(paragraph)}</p>'
+    shown = f'<p class="{_NO_MATH}">{html.escape(paragraph)}</p>'
     display({"text/html": shown, "text/plain": paragraph}, raw=True)
 
 
-def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> Styler:
+def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
     """Results with short model names, percentages (also for the columns `shares`) and p-values."""
-    shown = results.drop(columns=["source", "wording"], errors="ignore").reset_index(drop=True)
-    for column in ("source", "wording"):  # worth a column only where they differ
-        if column in results and results[column].nunique() > 1:
-            shown[column] = results[column].to_numpy()
-    for column in ("model",) if "model" in shown else ():
-        shown[column] = short_names(shown[column])
-    formats = dict.fromkeys((*_SHARES, *shares), "{:.1%}")
-    formats |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
-    styler = Styler(shown, uuid="results", cell_ids=False).hide(axis="index")
-    used = {column: formats[column] for column in shown if column in formats}
-    styler.format(used, precision=1, na_rep="", escape="html").format_index(escape="html", axis=1)  # type: ignore[arg-type]
-    return styler.set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
+    same = [c for c in ("source", "wording") if c in results and results[c].nunique() == 1]
+    shown = results.drop(columns=same)
+    if "model" in shown:
+        shown["model"] = short_names(shown.model)
+    patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
+    patterns |= dict.fromkeys((*_SHARES, *shares), "{:.1%}")
+    patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
+    for column in shown.columns.intersection(list(patterns)):
+        shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
+    shown = shown.astype(object).fillna("")
+    page = shown.to_html(index=False, border=0, classes=_NO_MATH)
+    display({"text/html": page, "text/plain": shown.to_string(index=False)}, raw=True)
 
 
 def problem(row: pd.Series) -> None:
@@ -47,6 +49,12 @@ def problem(row: pd.Series) -> None:
 def name(model: str) -> str:
     """A model's name without its owner."""
     return str(short_names(pd.Series([model]))[0])
+
+
+def size(model: str) -> float:
+    """The number of parameters that a model's name states, as in 135M or 0.6B; else NaN."""
+    found = re.search(r"(?<![\w.])(\d+(?:\.\d+)?)([MB])(?![A-Z\d])", name(model).upper())
+    return float(found[1]) * {"M": 1e6, "B": 1e9}[found[2]] if found else math.nan
 
 
 def listed(items: Iterable[object]) -> str:

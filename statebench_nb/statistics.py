@@ -1,4 +1,4 @@
-"""Intervals and tests, all at 95% and two-sided. statsmodels is imported late: it is slow to load."""
+"""Intervals and tests, all at 95% and two-sided. statsmodels is slow to load, so loads late."""
 
 import math
 

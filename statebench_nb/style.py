@@ -46,7 +46,8 @@ _OTHER_LOOKS = [(colour, marker) for colour in ("#000000", "#777777") for marker
 
 def looks(formats: Iterable[str]) -> dict[str, dict[str, Any]]:
     """Each format's colour and marker. A -modular format shares its base's unless both appear."""
-    names, found = list(dict.fromkeys(formats)), {}
+    names = list(dict.fromkeys(formats))
+    found: dict[str, tuple[str, str]] = {}
     for name in names:
         base = name.removesuffix("-modular")
         own = _LOOKS.get(name if base in names else base)

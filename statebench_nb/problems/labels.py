@@ -81,7 +81,8 @@ class _Reader:
 
     def __init__(self, form: Format) -> None:
         self.form = form
-        name, value = _word((*form.variables, form.temporary_variable)), _word(form.values)
+        self.names = (*form.variables, form.temporary_variable)
+        name, value = _word(self.names), _word(form.values)
         self.fields = dict.fromkeys(("target", "source", "variable"), name)
         self.fields |= dict.fromkeys(("delta", "modulus", "filler_index"), r"\d+")
         self.fields |= {"value": value, "filler_dots": r"\.+"}
@@ -113,13 +114,19 @@ class _Reader:
         text, at = blocks["program"], 0
         while at < len(text):
             if not (found := _match(self.notes, text, at)):
-                if found := _match(self.assignments, text, at):
+                if found := self._assignment(text, at):
                     yield found.groupdict()
                 elif text.startswith(self.openings, at) or not (
                     found := _match(self.prose, text, at)
                 ):
                     raise ValueError(f"unreadable prompt at {text[at : at + 60]!r}")
             at = found.end()
+
+    def _assignment(self, text: str, at: int) -> re.Match[str] | None:
+        """`a <- b;` fits the pattern of a constant too; it is a copy if b is a variable."""
+        found = [match for pattern in self.assignments if (match := pattern.match(text, at))]
+        copies = [match for match in found if match.groupdict().get("source") in self.names]
+        return next(iter(copies or found), None)
 
     def answer(self, choice: object) -> list[tuple[str, str]]:
         text, at, stated = str(choice), 0, []

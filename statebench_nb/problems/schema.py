@@ -1,7 +1,7 @@
 """A format: the dataset's YAML schema, read and checked."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from string import Template
@@ -105,7 +105,7 @@ def read_format(path: Path, prose: Path | None = None) -> Format:
         _check_keys(spec, ("schema_version", "name", "filler_corpus_path", *SECTIONS), "the file")
         if spec.get("schema_version", "1") != "1":
             raise ValueError(f"schema_version is {spec['schema_version']}; only 1 is known")
-        settings = {}
+        settings: dict[str, Any] = {}
         for section, keys in SECTIONS.items():
             _check_keys(spec.get(section, {}), keys, section)
             settings |= spec.get(section, {})
@@ -138,8 +138,7 @@ def build(start: Format, settings: dict[str, Any], **fields: Any) -> Format:
             fields[key] = setting
         else:
             raise ValueError(f"{key} must be text, not {setting!r}")
-    kept = {key: getattr(start, key) for key in start.__dataclass_fields__}
-    form = Format(**kept | fields | {"templates": {k: t for k, t in templates.items() if t}})
+    form = replace(start, templates={key: t for key, t in templates.items() if t}, **fields)
     _check(form)
     return form
 

@@ -98,9 +98,10 @@ def _resolve(name: str, revision: str) -> str:
             cached := try_to_load_from_cache(name, "config.json", revision=revision), str
         ):
             return Path(cached).parent.name
+        reason = " ".join(str(error).split())
         raise ModelError(
             f"Cannot get {name} from the Hub, and it is not in the local cache. Check the name and "
-            f"the network, or give a folder. ({type(error).__name__}: {' '.join(str(error).split())})"
+            f"the network, or give a folder. ({type(error).__name__}: {reason})"
         ) from None
 
 

@@ -48,8 +48,8 @@ class Job:
         self.loader = Loader(self.identity, self.dtype, device, trust_remote_code)
         config, tokenizer = self.loader.config(), self.loader.tokenizer()
         limit, vocabulary = max_length(config), text_config(config).vocab_size
-        over = {}
-        for request in missing:
+        over: dict[int, int] = {}
+        for request in missing.tolist():
             (prefix, choices), position = self.requests[request], request % len(self.rows)
             row = encode(tokenizer, prefix, self.joiner, choices)
             if max(map(max, [row.context, *row.choices])) >= vocabulary:

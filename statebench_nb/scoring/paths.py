@@ -137,7 +137,7 @@ def _forward(
     model: Any, tokens: list[int], keep: int, past: Any = None, **inputs: Any
 ) -> tuple[torch.Tensor, Any]:
     """The last `keep` positions' logits, from the model's own forward pass, and its cache."""
-    accepted = _arguments(type(model))
+    accepted = _arguments(model.__class__)
     # A cache under the wrong name would vanish into **kwargs, and the prompt with it.
     names = [n for n in ("cache", "past_key_values", "cache_params", "state") if n in accepted]
     if past is not None:

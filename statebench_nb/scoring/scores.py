@@ -47,7 +47,7 @@ def score(
 
 
 def stored(name: str) -> pd.DataFrame:
-    """A committed table: "published" (our scores in that wording) or "reported" (the write-up's)."""
+    """A committed table: "published" (our scores in that wording), or the write-up's "reported"."""
     data = in_checkout("data")
     tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
     if name not in tables:

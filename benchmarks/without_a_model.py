@@ -1,0 +1,34 @@
+"""Time the steps that need no model: the pool, and looking up 50,000 stored rows."""
+
+import tempfile
+import time
+
+import pandas as pd
+
+import statebench_nb as sb
+from statebench_nb.scoring.store import Shelf, score_key
+
+
+def main() -> None:
+    start = time.perf_counter()
+    pool = sb.load_pool()
+    print(f"The pool of {len(pool):,} rows: {time.perf_counter() - start:.1f} s")
+
+    copies = (pool.assign(prefix=pool.prefix + " " * n) for n in range(11))
+    rows, commit = pd.concat(copies)[:50_000], "0" * 40
+    filling = {"token_logliks": [[-0.5] * 60] * 5, "prompt_tokens": 1}  # only their size matters
+    keys = [score_key(commit, "float32", r.prefix, "\n", r.choices) for r in rows.itertuples()]
+    with tempfile.TemporaryDirectory() as store:
+        shelf = Shelf("timing", store)
+        for at in range(0, len(keys), 1024):
+            shelf.add([{"key": key} | filling for key in keys[at : at + 1024]])
+        start = time.perf_counter()
+        sb.score(rows, "timing", revision=commit, store=store)
+        print(f"score() on {len(rows):,} stored rows: {time.perf_counter() - start:.1f} s")
+        start = time.perf_counter()
+        shelf.add([{"key": "one more"} | filling])
+        print(f"Storing one more: {time.perf_counter() - start:.3f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import statebench_nb as sb
+
+matplotlib.use("Agg")
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """No test writes to the user's store or to the committed figures."""
+    monkeypatch.setenv("STATEBENCH_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("STATEBENCH_FIGURES", str(tmp_path / "figures"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "statebench").is_dir():
+        pytest.skip("needs the dataset's format files and reference values, in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pool():
+    return sb.load_pool()
+
+
+@pytest.fixture(scope="session")
+def sample(pool):
+    return sb.sample(pool)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A random Llama on disk, with room for any prompt of the sample."""
+    import tiny
+
+    folder = tmp_path_factory.mktemp("models") / "tiny-llama"
+    return tiny.save(folder, max_position_embeddings=32768)

@@ -1,0 +1,129 @@
+"""The dataset's loader, against the published layout filled with regenerated rows."""
+
+import json
+
+import pandas as pd
+import pytest
+import yaml
+from loopback import Hub, run_python
+
+import statebench_nb as sb
+from statebench_nb.problems.hub import REPOSITORY, V1, V2
+from statebench_nb.problems.wording import BUILT_IN
+
+
+def layout(rows):
+    """Shards by format and stratum, a card that lists them, and the format files."""
+    files, configs = {}, {}
+    strata = pd.cut(rows.token_length, [0, 2048, 4096, 8192], right=False, labels=False)
+    rows = rows.drop(columns=["condition", "wording", "format_hash"]).assign(text="unwanted")
+    rows = rows.sort_values("num_filler_lines").astype({"filler_distraction": object})
+    for (name, stratum), group in rows.groupby(["formatter", strata]):
+        split = "test__tokens_" + ["under_2k", "4k", "8k"][int(stratum)]
+        stem, starts = f"data/{name}--r-trivial/{split}", range(0, len(group), 10)
+        configs.setdefault(f"{name}--r-trivial", []).append(dict(split=split, path=f"{stem}-*"))
+        for number, start in enumerate(starts):  # a shard with no filler has a column of null type
+            shard = group[start : start + 10].to_parquet(index=False)
+            files[f"{stem}-{number:05}-of-{len(starts):05}.parquet"] = shard
+    listed = [dict(config_name=name, data_files=splits) for name, splits in configs.items()]
+    files["README.md"] = f"---\n{yaml.safe_dump({'configs': listed})}---\n".encode()
+    return files | {f"formats/{path.name}": path.read_bytes() for path in BUILT_IN.glob("*.yaml")}
+
+
+@pytest.fixture(scope="module")
+def v1(sample):
+    too_long = sample[:3].assign(instance_id="long", token_length=[5000, 100, 100])
+    return layout(pd.concat([sample, too_long], ignore_index=True))
+
+
+@pytest.fixture
+def hub(v1, sample):
+    v2 = layout(sb.render(sample, "integer-code-modular").assign(token_length=100))
+    with Hub({REPOSITORY: {V1: v1, V2: v2}}, {"main": V2}) as server:
+        yield server
+
+
+@pytest.fixture
+def copy(v1, tmp_path):
+    for name, content in v1.items():
+        (tmp_path / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "copy" / name).write_bytes(content)
+    return tmp_path / "copy"
+
+
+def test_only_the_wanted_shards_are_fetched_and_then_no_network_is_needed(hub, v1, tmp_path):
+    code = """
+import statebench_nb as sb
+rows = sb.load("hub", "ruler", strata="tokens_4k")
+print(rows[["instance_id", "token_length", "dataset_revision", "source"]].to_json())
+"""
+    online = run_python(code, hub.url, tmp_path)
+    rows = pd.DataFrame(json.loads(online))
+    assert rows.token_length.between(2048, 4095).all()
+    assert (set(rows.dataset_revision), set(rows.source)) == ({V1}, {"hub"})
+    wanted = [name for name in v1 if name.startswith("data/ruler--r-trivial/test__tokens_4k")]
+    assert sorted(hub.downloads) == sorted(["README.md", *wanted])
+    hub.__exit__()
+    assert run_python(code, hub.url, tmp_path) == online
+
+
+def test_pool_wording_and_second_release_from_the_hub(hub, tmp_path):
+    code = """
+import statebench_nb as sb
+sb.load("hub", "ruler", strata="tokens_4k")  # a part of the cache must not pass for the whole
+pool = sb.load_pool("hub")
+print(len(pool), sb.verify(pool).ok.sum(), "text" in pool)
+print(*sb.render(pool, wording="hub").wording.unique())
+print(*sb.load("hub", "integer-code-modular", strata=None).dataset_revision.unique())
+for options in (dict(revision="main"), dict(family="periodic"), dict(revision="v9")):
+    try:
+        sb.load("hub", "ruler", **options)
+    except ValueError as error:
+        print(error)
+"""
+    said = run_python(code, hub.url, tmp_path).splitlines()
+    assert said[:3] == ["228 228 False", "published", V2]
+    assert "ruler is not in release v2" in said[3]
+    assert "no config ruler--periodic. Its configs are" in said[4]
+    assert "no revision v9" in said[5]
+    assert not [name for name in hub.downloads if "tokens_8k" in name]
+
+
+def test_an_unreachable_hub(hub, tmp_path):
+    hub.__exit__()
+    code = """
+import statebench_nb as sb
+try:
+    sb.load_pool("hub")
+except ConnectionError as error:
+    print(error)
+"""
+    said = run_python(code, hub.url, tmp_path)
+    assert "Cannot fetch allenai/state-bench" in said and "regenerated problems" in said
+
+
+@pytest.mark.parametrize("card", [True, False])
+def test_a_copy_gives_the_same_rows(copy, sample, card):
+    if not card:
+        (copy / "README.md").unlink()
+    keys, columns = ["instance_id", "formatter"], ["prefix", "choices", "correct_choice_index"]
+    rows = sb.sample(sb.load_pool(copy), every=1)
+    got, expected = (table.set_index(keys).sort_index()[columns] for table in (rows, sample))
+    pd.testing.assert_frame_equal(got, expected)
+    with pytest.raises(ValueError, match="published wording"):
+        sb.render(rows, "status-lights")
+    assert len(sb.render(rows, "status-lights", wording="built-in")) == 76
+
+
+def test_faults_in_a_copy_are_named(copy):
+    with pytest.raises(ValueError, match="has the strata"):
+        sb.load(copy, strata="tokens_2k")
+    shard = next(copy.glob("data/ruler*/*under_2k-00001*"))
+    shard.write_bytes(b"version https://git-lfs")
+    with pytest.raises(ValueError, match=f"{shard.name} is not a Parquet file"):
+        sb.load_pool(copy)
+    shard.unlink()
+    with pytest.raises(FileNotFoundError, match="Shards of data/ruler"):
+        sb.load_pool(copy)
+    with pytest.raises(FileNotFoundError, match="not a copy"):
+        sb.load_pool(copy / "formats")
