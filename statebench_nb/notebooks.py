@@ -2,11 +2,13 @@
 
 import re
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 from .checkout import in_checkout
 from .exporting import figure_folder
@@ -18,14 +20,16 @@ def execute(path: Path, **parameters: Any) -> Any:
     if parameters:
         [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", ())]
         cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
-    NotebookClient(
-        notebook,
-        timeout=None,
-        record_timing=False,
-        store_widget_state=False,
-        coalesce_streams=True,
-        resources={"metadata": {"path": path.parent}},
-    ).execute()
+    with tempfile.TemporaryDirectory() as private:  # for the kernel's sockets, rather than TCP
+        NotebookClient(
+            notebook,
+            config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
+            timeout=None,
+            record_timing=False,
+            store_widget_state=False,
+            coalesce_streams=True,
+            resources={"metadata": {"path": path.parent}},
+        ).execute()
     notebook.metadata.language_info = {"name": "python"}  # no versions, so reruns leave no diff
     for cell in notebook.cells:
         if "outputs" in cell:

@@ -181,6 +181,6 @@ def test_one_more_score_leaves_50_000_untouched():
 
 def test_format_1_keys_and_files_still_open():
     key = store.score_key("a" * 40, "float32", "x <- 1;", "\n", ["1", "2"])
-    assert key == "bd32f0db042e0a899d8e6ea2cb508f71"
+    assert key == "e8bd215c2a6c5cdf253c013940149e41"
     [found] = Shelf("m", Path(__file__).parent / "format_1").look_up([key]).to_pylist()
     assert found["token_logliks"] == [[-0.5, -1.0], [-0.5, -2.0]]

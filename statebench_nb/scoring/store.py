@@ -5,7 +5,6 @@ writers need no lock, and a crash leaves at worst a duplicate.
 """
 
 import hashlib
-import json
 import os
 import re
 import uuid
@@ -45,8 +44,9 @@ class StoreError(OSError):
 
 def score_key(revision: str, dtype: str, prefix: str, joiner: str, choices: Sequence[str]) -> str:
     """A hash of everything that can change a score."""
-    parts = [METHOD, revision, dtype, prefix, joiner, list(choices)]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+    parts = [METHOD, revision, dtype, prefix, joiner, *choices]
+    text = f"{list(map(len, parts))}{''.join(parts)}"  # the lengths say where each part ends
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def libraries() -> str:
