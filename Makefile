@@ -24,7 +24,7 @@ scores: $(READY)  ## compute whatever data/ lacks
 	$(BIN)python -m statebench_nb.study --wording "$(WORDING)"
 
 benchmark: $(READY)
-	$(BIN)python -m pip install -q -c constraints.txt -e ".[benchmark]"
+	$(BIN)python benchmarks/without_a_model.py
 	$(BIN)python benchmarks/against_lm_eval.py
 
 .venv/.installed: pyproject.toml constraints.txt

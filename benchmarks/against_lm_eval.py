@@ -117,8 +117,9 @@ def main() -> None:
     parser.add_argument("--device")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 5, 20])
     parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"], help="lm-eval's")
+    parser.add_argument("--rows", type=int, default=12, help="only this many of the shortest")
     args = parser.parse_args()
-    rows, device = twelve_rows(), str(pick_device(args.device))
+    rows, device = twelve_rows()[: args.rows], str(pick_device(args.device))
     libraries = (f"{name} {version(name)}" for name in ("torch", "transformers", "lm-eval"))
     print(platform.machine(), device, f"{torch.get_num_threads()} threads", *libraries, sep=", ")
 

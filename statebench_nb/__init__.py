@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .checkout import MODELS
 from .exporting import export, figure_folder
+from .harness import export_task, load_samples
 from .problems.labels import verify
 from .problems.regenerate import generate, render
 from .problems.sources import load, load_pool
@@ -22,6 +23,7 @@ __all__ = [
     "MODELS",
     "accuracy",
     "export",
+    "export_task",
     "figure_folder",
     "flips",
     "funnel",
@@ -30,6 +32,7 @@ __all__ = [
     "holm",
     "load",
     "load_pool",
+    "load_samples",
     "paired_test",
     "plot",
     "render",

@@ -14,9 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
 from .exporting import TABLES
-from .rows import require
+from .rows import SETTINGS, require
 from .style import RC, WIDTHS, looks, short_names
-from .tables import SETTINGS
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": "--", "linewidth": 0.7, "zorder": 0}
@@ -71,7 +70,7 @@ def flips(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         _interval(ax, row, "difference", y, style, scale=100)
         _margin_note(ax, y, f"+{row['only_a']} −{row['only_b']} of {row['n']}")
     ax.axvline(0, **_GUIDE)
-    _caption(ax, "Difference in points, with 95% interval. Right: flips each way", table)
+    _caption(ax, "Difference in points, with 95% interval. Beside it: flips each way", table)
     return ax
 
 
@@ -92,13 +91,13 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
             dodge = (list(look).index(str(name)) - (len(look) - 1) / 2) * 0.6 / len(look)
             at = series[x].map(levels.index) + dodge
             ax.vlines(at, series.low, series.high, color=look[str(name)]["color"])
-            ax.plot(at, series.accuracy, linestyle="", label=name, **look[str(name)])
+            ax.plot(at, series.accuracy, linestyle="", label=name, clip_on=False, **look[str(name)])
         _chance(ax.axhline, panel)
         counts = [_span(panel.n[panel[x] == level]) for level in levels]
         ax.set_xticks(
             range(len(levels)), [f"{v}\nn={n}" for v, n in zip(levels, counts, strict=True)]
         )
-        ax.set(title=_wrap(str(title), 40), xlabel=label or x, ylim=(-0.03, 1.03))
+        ax.set(title=_wrap(str(title), 40), xlabel=label or x, ylim=(-0.05, 1.05))
         ax.set_ylabel("Accuracy" if (number - 1) % columns == 0 else "")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     entries = {
@@ -237,7 +236,9 @@ def _chance(line: Callable[..., Any], table: pd.DataFrame) -> None:
 
 def _caption(ax: Axes, text: str, table: pd.DataFrame) -> None:
     """The axis label spans the figure where it can: the axes of a column-wide figure are narrow."""
-    label = f"{_wrap(text, 56)}\n{_origin(table)}".strip()
+    label = (
+        f"{_wrap(text, int(17 * ax.figure.bbox.width / ax.figure.dpi))}\n{_origin(table)}".strip()
+    )
     if len(ax.figure.axes) == 1:
         ax.figure.supxlabel(label, fontsize=7)
     else:
@@ -246,9 +247,9 @@ def _caption(ax: Axes, text: str, table: pd.DataFrame) -> None:
 
 def _origin(table: pd.DataFrame) -> str:
     parts = [
-        f"{' and '.join(table[column].dropna().unique())} {noun}"
+        f"{' and '.join(map(str, table[column].dropna().unique()))} {noun}"
         for column, noun in (("source", "problems"), ("wording", "wording"))
-        if column in table
+        if column in table and table[column].notna().any()
     ]
     return ", ".join(parts).capitalize()
 

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 from numbers import Integral
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_index")
+# Scores that differ in one of these answer different questions, and are never pooled.
+SETTINGS = ("complexity", "condition", "wording", "source", "joiner", "revision", "dtype")
+MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
 
 
 def require(table: pd.DataFrame, columns: Iterable[str]) -> None:
@@ -21,22 +26,37 @@ def describe(table: pd.DataFrame, position: int) -> str:
 
 def is_index(label: object, count: int) -> bool:
     whole = isinstance(label, Integral) or (isinstance(label, float) and label.is_integer())
-    return whole and 0 <= label < count  # type: ignore[operator]
+    return whole and not isinstance(label, bool) and 0 <= label < count  # type: ignore[operator]
 
 
 def check_rows(rows: pd.DataFrame) -> None:
     """Refuse rows that cannot be scored, naming the first."""
     require(rows, REQUIRED)
-    columns = (rows[column].tolist() for column in REQUIRED[2:])
-    for position, (prefix, choices, label) in enumerate(zip(*columns, strict=True)):
-        if not isinstance(prefix, str):
-            fault = "its prefix is not text"
-        elif not pd.api.types.is_list_like(choices) or len(choices) < 2:
-            fault = "choices must be a list of two or more texts"
-        elif not all(isinstance(choice, str) and choice for choice in choices):
-            fault = "a choice is empty or is not text"
-        elif not is_index(label, len(choices)):
-            fault = f"correct_choice_index is {label!r}, not one of 0 to {len(choices) - 1}"
-        else:
-            continue
-        raise ValueError(f"Row {describe(rows, position)}: {fault}.")
+    for position, fault in enumerate(map(fault_in, *(rows[c].tolist() for c in REQUIRED[2:]))):
+        if fault:
+            raise ValueError(f"Row {describe(rows, position)}: {fault}.")
+
+
+def fault_in(prefix: object, choices: Any, label: object) -> str | None:
+    if not isinstance(prefix, str):
+        return "its prefix is not text"
+    if not isinstance(choices, list | tuple | np.ndarray) or len(choices) < 2:
+        return "choices must be a list of two or more texts"
+    if not all(isinstance(choice, str) and choice.strip() for choice in choices):
+        return "a choice is empty or is not text"
+    if (size := len(prefix) + max(map(len, choices))) > MAX_PROMPT:
+        return (
+            f"its prefix and longest choice have {size:,} characters; the limit is {MAX_PROMPT:,}"
+        )
+    if not is_index(label, len(choices)):
+        return f"correct_choice_index is {label!r}, not one of 0 to {len(choices) - 1}"
+    return None
+
+
+def in_every_format(rows: pd.DataFrame) -> pd.DataFrame:
+    formats = rows.groupby("instance_id").formatter.transform("nunique")
+    common = rows[formats == rows.formatter.nunique()]
+    if common.empty:
+        names = ", ".join(map(str, rows.formatter.unique()))
+        raise ValueError(f"The formats {names} have no problem in common.")
+    return common

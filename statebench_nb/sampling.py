@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .rows import require
+from .rows import in_every_format, require
 
 
 def sample(
@@ -14,13 +14,17 @@ def sample(
     start: int = 0,
     max_tokens: int | None = 3000,
     tokenizer: Any = None,
+    size: int | None = None,
 ) -> pd.DataFrame:
     """Of the problems present in every format, take each `every`th by id, then apply the cap.
 
     A problem over `max_tokens` in one format leaves them all. Lengths are the `token_length`
     column, or are counted by `tokenizer`: a Hub name, a folder or a loaded tokenizer.
+
+    `size` asks for exactly that many problems: the first of this sample by id, and if it is too
+    small, those of `start + 1` and so on. A larger sample thus holds every smaller one.
     """
-    *_, kept = _stages(rows, every, start, max_tokens, tokenizer).values()
+    *_, kept = _stages(rows, every, start, max_tokens, tokenizer, size).values()
     if kept.empty:
         raise ValueError("No problem is left in the sample; `funnel` shows where they went.")
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
@@ -32,34 +36,38 @@ def funnel(
     start: int = 0,
     max_tokens: int | None = 3000,
     tokenizer: Any = None,
+    size: int | None = None,
 ) -> pd.DataFrame:
     """How many problems and rows remain after each stage of `sample`."""
-    stages = _stages(rows, every, start, max_tokens, tokenizer).items()
+    stages = _stages(rows, every, start, max_tokens, tokenizer, size).items()
     counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in stages]
     return pd.DataFrame(counts, columns=["stage", "problems", "rows"])
 
 
-def in_every_format(rows: pd.DataFrame) -> pd.DataFrame:
-    formats = rows.groupby("instance_id").formatter.transform("nunique")
-    common = rows[formats == rows.formatter.nunique()]
-    if common.empty:
-        names = ", ".join(map(str, rows.formatter.unique()))
-        raise ValueError(f"The formats {names} have no problem in common.")
-    return common
-
-
 def _stages(
-    rows: pd.DataFrame, every: int, start: int, max_tokens: int | None, tokenizer: Any
+    rows: pd.DataFrame,
+    every: int,
+    start: int,
+    max_tokens: int | None,
+    tokenizer: Any,
+    size: int | None,
 ) -> dict[str, pd.DataFrame]:
     require(rows, ["instance_id", "formatter"])
-    if every < 1 or start < 0:
-        raise ValueError("`every` must be at least 1, and `start` at least 0.")
-    common = in_every_format(rows)
-    taken = common[common.instance_id.isin(sorted(set(common.instance_id))[start::every])]
-    stages = {"given": rows, "in every format": common, f"one in {every}, by id": taken}
+    if every < 1 or start < 0 or (size is not None and size < 1):
+        raise ValueError("`every` and `size` must be at least 1, and `start` at least 0.")
+    stages = {"given": rows, "in every format": (kept := in_every_format(rows))}
+    ids = sorted(set(kept.instance_id))
+    if size is None:
+        kept = stages[f"one in {every}, by id"] = kept[kept.instance_id.isin(ids[start::every])]
     if max_tokens is not None:
-        over = taken.instance_id[[n > max_tokens for n in _lengths(taken, tokenizer)]]
-        stages[f"at most {max_tokens:,} tokens"] = taken[~taken.instance_id.isin(over)]
+        over = kept.instance_id[[n > max_tokens for n in _lengths(kept, tokenizer)]]
+        kept = stages[f"at most {max_tokens:,} tokens"] = kept[~kept.instance_id.isin(over)]
+    if size is not None:
+        if size > len(left := set(kept.instance_id)):
+            raise ValueError(f"{size:,} problems were asked for, and there are {len(left):,}.")
+        order = sorted(range(len(ids)), key=lambda i: (i - start) % every)
+        chosen = [ids[i] for i in order if ids[i] in left][:size]
+        stages["chosen by id"] = kept[kept.instance_id.isin(chosen)]
     return stages
 
 

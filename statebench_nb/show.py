@@ -8,9 +8,8 @@ from collections.abc import Iterable
 import pandas as pd
 from IPython.display import display
 
-from .style import short_names
+from .style import readable, short_names
 
-_SHARES = ("accuracy", "difference", "low", "high", "chance")
 _NO_MATH = "tex2jax_ignore mathjax_ignore"  # or text between two dollar signs is typeset
 
 
@@ -22,17 +21,8 @@ def text(*sentences: str) -> None:
 
 
 def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
-    """Results with short model names, percentages (also for the columns `shares`) and p-values."""
-    same = [c for c in ("source", "wording") if c in results and results[c].nunique() == 1]
-    shown = results.drop(columns=same)
-    if "model" in shown:
-        shown["model"] = short_names(shown.model)
-    patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
-    patterns |= dict.fromkeys((*_SHARES, *shares), "{:.1%}")
-    patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
-    for column in shown.columns.intersection(list(patterns)):
-        shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
-    shown = shown.astype(object).fillna("")
+    """A table of results; the columns `shares` are also shown as percentages."""
+    shown = readable(results, shares)
     page = shown.to_html(index=False, border=0, classes=_NO_MATH)
     display({"text/html": page, "text/plain": shown.to_string(index=False)}, raw=True)
 

@@ -1,4 +1,4 @@
-"""How every figure looks, and what models and formats are called in one."""
+"""How figures and tables look, and what models and formats are called in them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -42,6 +42,7 @@ _LOOKS = {
     "people-in-rooms": ("#56B4E9", "P"),
 }
 _OTHER_LOOKS = [(colour, marker) for colour in ("#000000", "#777777") for marker in "X*<>hp"]
+_SHARES = ("accuracy", "difference", "low", "high", "chance")
 
 
 def looks(formats: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -60,3 +61,17 @@ def short_names(models: pd.Series) -> pd.Series:
     """Model names without their owner or parent folders, unless that would confuse two."""
     short = models.astype(str).str.rstrip("/").str.rpartition("/")[2]
     return short if short.nunique() == models.nunique() else models.astype(str)
+
+
+def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
+    """Results as text, with short model names, percentages and rounded p-values."""
+    same = [c for c in ("source", "wording") if c in results and results[c].nunique() == 1]
+    shown = results.drop(columns=same)
+    if "model" in shown:
+        shown["model"] = short_names(shown.model)
+    patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
+    patterns |= dict.fromkeys((*_SHARES, *shares), "{:.1%}")
+    patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
+    for column in shown.columns.intersection(list(patterns)):
+        shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
+    return shown.astype(object).fillna("")

@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .rows import describe, is_index, require
+from .rows import SETTINGS, describe, is_index, require
 from .statistics import paired_test, wilson
 
 RULES = ("sum", "token", "char", "byte", "pmi")
-# Scores that differ in one of these answer different questions, and are never pooled.
-SETTINGS = ("complexity", "condition", "wording", "source", "joiner", "revision", "dtype")
 By = str | Sequence[str] | None
 
 

@@ -127,3 +127,9 @@ def test_wordings_differ_in_prose_alone(shared, sample):
 def test_mistakes_are_named(sample, options, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         sb.render(sample, **options)
+
+
+def test_a_larger_size_holds_the_smaller(pool, sample):
+    ten, usual, more = (set(sb.sample(pool, size=n).instance_id) for n in (10, 76, 200))
+    assert ten < usual < more
+    assert (len(ten), usual, len(more)) == (10, set(sample.instance_id), 200)

@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..rows import in_every_format
 from . import hub
+from .own_rows import read_own_rows
 from .regenerate import regenerate_pool
-from .wording import POOL_FORMATS, Wording
+from .wording import POOL_FORMATS, Wording, as_list
 
-_POOL_STRATA = {
-    "ruler": ["tokens_under_2k", "tokens_4k"],
-    "spreadsheet-cells": ["tokens_under_2k", "tokens_4k"],
-    "integer-code": ["tokens_under_2k"],
-}
+_SHORT = ("tokens_under_2k", "tokens_4k")
+_POOL_STRATA = {"ruler": _SHORT, "spreadsheet-cells": _SHORT, "integer-code": _SHORT[:1]}
 
 
 def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd.DataFrame:
@@ -27,20 +26,33 @@ def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd
     if wording == "built-in":
         raise ValueError("The dataset's rows are in the published wording; `render` rewords them.")
     rows = hub.read_rows(source, _POOL_STRATA, "r-trivial")
-    formats = rows.groupby("instance_id").formatter.transform("nunique")
-    return rows[formats == len(_POOL_STRATA)].reset_index(drop=True)
+    return in_every_format(rows).reset_index(drop=True)
 
 
 def load(
     source: str | Path,
-    formats: str | Sequence[str] = POOL_FORMATS,
-    family: str = "r-trivial",
-    strata: str | Sequence[str] | None = ("tokens_under_2k", "tokens_4k"),
+    formats: str | Sequence[str] | None = None,
+    family: str | None = None,
+    strata: str | Sequence[str] | None = _SHORT,
     revision: str | None = None,
 ) -> pd.DataFrame:
-    """Published rows, from "hub" or a copy. `strata=None` reads every length: gigabytes."""
-    names = [formats] if isinstance(formats, str) else formats
-    if not names:
-        raise ValueError("Name at least one format.")
-    wanted = [strata] if isinstance(strata, str) else strata
-    return hub.read_rows(source, dict.fromkeys(names, wanted), family, revision)
+    """Your own file of rows; or published rows, from "hub" or the folder of a copy.
+
+    Of the dataset, the default is the write-up's three formats, r-trivial, under 4,096 tokens.
+    `strata=None` reads every length: gigabytes.
+    """
+    names = None if formats is None else list(map(str, as_list(formats)))
+    path = Path(source).expanduser()
+    if source == "hub" or path.is_dir():
+        wanted = [strata] if isinstance(strata, str) else strata
+        configs = dict.fromkeys(names or POOL_FORMATS, wanted)
+        return hub.read_rows(source, configs, family or "r-trivial", revision)
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file or folder {path}.")
+    if family or revision or strata not in (_SHORT, None):
+        raise ValueError("family, strata and revision select from the dataset, not from a file.")
+    rows = read_own_rows(path)
+    if absent := [name for name in names or () if not (rows.formatter == name).any()]:
+        present = ", ".join(rows.formatter.unique())
+        raise ValueError(f"{path} has no format {absent[0]}; it has {present}.")
+    return rows[rows.formatter.isin(names)].reset_index(drop=True) if names else rows

@@ -105,14 +105,17 @@ def _resolve(name: str, revision: str) -> str:
         ) from None
 
 
+def model_files(folder: Path) -> list[Path]:
+    """Subfolders hold other checkpoints, and are left out."""
+    return sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
+
+
 def _of_folder(folder: Path) -> str:
-    """A hash of the files' contents. Subfolders hold other checkpoints, and are left out."""
     hashes = []
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and not path.name.startswith("."):
-            stat = path.stat()
-            changed = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-            hashes.append((path.name, _of_file(path.resolve(), changed)))
+    for path in model_files(folder):
+        stat = path.stat()
+        changed = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+        hashes.append((path.name, _of_file(path.resolve(), changed)))
     return "files-" + hashlib.sha256(json.dumps(hashes).encode()).hexdigest()[:24]
 
 

@@ -1,6 +1,8 @@
 """One model's share of a call to `score`: find what is stored, and compute the rest."""
 
 import warnings
+from collections.abc import Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from tqdm import tqdm
 from ..rows import describe
 from .architecture import max_length, text_config
 from .identity import Identity, ModelError
-from .store import libraries, score_key
+from .store import score_key
 from .tokens import Encoded, encode
 
 if TYPE_CHECKING:
@@ -80,9 +82,18 @@ class Job:
         warnings.warn(f"{fault} Dropped {problems} in every format.", stacklevel=4)
         self._look_up(self.rows[~dropped])
 
-    def run(self) -> pd.DataFrame:
+    def run(self, client: Any = None) -> pd.DataFrame:
         if self.loader and self.pending:
-            self.loader.run(self._compute)
+            # Longest first: a lack of memory shows at once, and one audit covers all the others.
+            queue = sorted(self.pending, key=lambda key: -self.pending[key][1].length)
+            rows = {key: self.pending[key][1] for key in queue}
+            if client is None:
+                self.loader.run(lambda model: self._keep(_score_here(model, rows)))
+            else:
+                from .cluster import score_rows
+
+                with closing(score_rows(client, self.loader, rows)) as results:
+                    self._keep(results)
             self.records = self.identity.shelf.look_up(self.keys)
             if self.records["key"].null_count:
                 raise OSError(f"Scores vanished from {self.identity.shelf.folder}. Run again.")
@@ -106,31 +117,30 @@ class Job:
         if self.identity.commit:
             self.identity.shelf.pin(self.identity.commit)
 
-    def _compute(self, model: Any) -> None:
-        from .scorer import Scorer
-
-        scorer, label = Scorer(model), self.identity.label
-        self._pin()  # now, so that an interrupted run resumes on the same weights
-        origin = {
-            "device": model.device.type,
-            "revision": self.identity.revision,
-            "dtype": self.dtype,
-            "libraries": libraries(),
-        }
-        # Longest first: a lack of memory shows at once, and one audit covers all the others.
-        queue = sorted(self.pending.items(), key=lambda item: -item[1][1].length)
+    def _keep(self, results: Iterable[tuple[str, dict[str, Any]]]) -> None:
+        """Store each record as it arrives."""
+        label, origin = (
+            self.identity.label,
+            {"revision": self.identity.revision, "dtype": self.dtype},
+        )
         total = sum(row.size for _, row in self.pending.values())
         with tqdm(total=total, desc=label, unit=" tokens", unit_scale=True, delay=2) as progress:
-            for key, (position, row) in queue:
-                logprobs, path = scorer(row)
-                if np.isnan(np.concatenate(logprobs)).any():
+            for key, record in results:
+                position, row = self.pending[key]
+                if np.isnan(np.concatenate(record["token_logliks"])).any():
                     raise FloatingPointError(
                         f"{label} gave NaN in {self.dtype} on {describe(self.rows, position)}. "
                         "That row was not stored. Check the weights, or try a wider dtype."
                     )
-                record = {"token_logliks": logprobs, "prompt_tokens": row.prompt_tokens}
-                self.identity.shelf.add([{"key": key, "path": path} | record | origin])
+                self._pin()  # now, so that an interrupted run resumes on the same weights
+                self.identity.shelf.add([{"key": key} | record | origin])
                 progress.update(row.size)
+
+
+def _score_here(model: Any, rows: dict[str, Encoded]) -> Iterable[tuple[str, dict[str, Any]]]:
+    from .scorer import Scorer
+
+    return zip(rows, map(Scorer(model).record, rows.values()), strict=True)
 
 
 def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[Any]], ...]:

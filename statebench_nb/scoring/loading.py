@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -40,32 +41,26 @@ class Loader:
         loaded = self.identity.tokenizer
         return self._fetch(AutoTokenizer) if loaded is None else copy.deepcopy(loaded)
 
+    def model(self) -> Any:
+        return self._load() if isinstance(self.identity.source, str) else self._convert()
+
     def run(self, work: Callable[[Any], None]) -> None:
         """Call `work` with the model, then free the model whatever happens."""
         try:
-            self._lend(work)
+            with memory_explained(self):
+                self._lend(work)
         except BaseException as error:
             # A notebook keeps the last traceback, whose frames would keep the weights.
             cause: BaseException | None = error
             while cause:
                 traceback.clear_frames(cause.__traceback__)
                 cause = cause.__cause__ or cause.__context__
-            if out_of_memory(error):
-                label = self.identity.label
-                raise ModelError(
-                    f"{label} does not fit in memory in {self.dtype}. {_SMALLER}"
-                ) from None
             raise
         finally:
-            gc.collect()
-            if torch.cuda.is_initialized():
-                torch.cuda.empty_cache()
-            if torch.backends.mps.is_available():
-                torch.mps.empty_cache()
+            free_memory()
 
     def _lend(self, work: Callable[[Any], None]) -> None:
-        model = self._load() if isinstance(self.identity.source, str) else self._convert()
-        with _for_scoring(model):
+        with for_scoring(model := self.model()):
             work(model)
 
     def _load(self) -> Any:
@@ -129,8 +124,11 @@ class Loader:
 
 
 def load_tokenizer(name: str) -> Any:
+    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     with _explained(name):
-        return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return AutoTokenizer.from_pretrained(
+            source, revision=revision or None, trust_remote_code=False
+        )
 
 
 def pick_device(asked: str | None) -> torch.device:
@@ -144,6 +142,26 @@ def pick_device(asked: str | None) -> torch.device:
     return device
 
 
+def free_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+
+
+@contextmanager
+def memory_explained(loader: Loader) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not out_of_memory(error):
+            raise
+        raise ModelError(
+            f"{loader.identity.label} does not fit in memory in {loader.dtype}. {_SMALLER}"
+        ) from None
+
+
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
@@ -155,7 +173,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _for_scoring(model: Any) -> Iterator[None]:
+def for_scoring(model: Any) -> Iterator[None]:
     """No dropout, no dropped soft cap and no reduced precision; then all is put back."""
     with ExitStack() as undo:
         for module in model.modules():

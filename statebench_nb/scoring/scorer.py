@@ -12,6 +12,7 @@ import torch
 
 from . import architecture, cpu
 from .paths import PATHS, Logprobs, plain, token_tree
+from .store import libraries
 from .tokens import Encoded
 
 # Largest difference from plain passes in one token's log-probability; rounding stays below it.
@@ -56,6 +57,12 @@ class Scorer:
                     return scored, path
                 self.trusted[path] = False
         return self._run("plain", row), "plain"
+
+    def record(self, row: Encoded) -> dict[str, Any]:
+        """What the store keeps of a row's scores, and of how they were made."""
+        logprobs, path = self(row)
+        made = {"path": path, "device": self.model.device.type, "libraries": libraries()}
+        return {"token_logliks": logprobs, "prompt_tokens": row.prompt_tokens} | made
 
     def _candidates(self, row: Encoded) -> Iterator[str]:
         if row.length <= self.rescaled_after:

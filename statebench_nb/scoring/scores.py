@@ -27,11 +27,13 @@ def score(
     dtype: Any = "float32",
     skip_too_long: bool = False,
     trust_remote_code: bool = False,
+    client: Any = None,
 ) -> pd.DataFrame:
     """The rows, once for each model, with the log-likelihood of `joiner` and each choice.
 
     `model` is a Hub name, `name@revision`, a folder, a loaded model (with `tokenizer`, or as a
     pair), or a list of those. Each row is stored as it is computed, and never computed twice.
+    With a Dask `client`, its workers do the computing.
     """
     check_rows(rows)
     dtype = str(dtype).removeprefix("torch.")
@@ -43,7 +45,7 @@ def score(
     jobs = [Job(rows, identify(each, revision, store), joiner, pmi, dtype) for each in models]
     for job in jobs:  # a fault in the last model should not wait for hours of work on the first
         job.prepare(device, trust_remote_code, skip_too_long)
-    return pd.concat([job.run() for job in jobs], ignore_index=True)
+    return pd.concat([job.run(client) for job in jobs], ignore_index=True)
 
 
 def stored(name: str) -> pd.DataFrame:

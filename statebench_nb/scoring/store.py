@@ -10,6 +10,7 @@ import re
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def score_key(revision: str, dtype: str, prefix: str, joiner: str, choices: Sequ
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+@cache
 def libraries() -> str:
     return ", ".join(f"{name} {version(name)}" for name in ("torch", "transformers", "tokenizers"))
 

@@ -1,0 +1,68 @@
+"""The round trip through the real lm-evaluation-harness."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+
+import statebench_nb as sb
+
+
+@pytest.mark.skipif(not find_spec("lm_eval"), reason="needs the lm-eval extra")
+def test_round_trip(tmp_path, pool, tiny_folder):
+    awkward = tiny.rows(9, 9, 9).assign(
+        instance_id=["007", "1e5", "2024-01-01"],
+        prefix=["{{ 7 * 7 }} is", "12", "['a']"],
+        choices=[["1", "2"], ["2024-01-01", "2024-01-02"], ["a", "b", "{{c}}"]],
+    )
+    rows = pd.concat([sb.sample(pool, size=4, max_tokens=400), awkward], ignore_index=True)
+    sb.export_task(rows, "formats", tmp_path / "my [tasks]")
+    command = [sys.executable, "-m", "lm_eval", "--model", "hf", "--device", "cpu"]
+    command += ["--model_args", f"pretrained={tiny_folder},dtype=float32", "--log_samples"]
+    command += ["--include_path", "my [tasks]", "--tasks", "formats", "--output_path", "logs"]
+    offline = dict(HF_HOME=str(tmp_path / "hf"), HF_HUB_OFFLINE="1")
+    subprocess.run(command, cwd=tmp_path, env=os.environ | offline, check=True)
+
+    theirs, ours = sb.load_samples(tmp_path / "logs", str(tiny_folder)), sb.score(rows, tiny_folder)
+    for column in ("instance_id", "prefix", "choices", "joiner"):
+        assert list(theirs[column]) == list(ours[column])
+    np.testing.assert_allclose(*(np.concatenate(s.logliks) for s in (theirs, ours)), atol=2e-3)
+    for rule in ("sum", "char"):
+        assert list(sb.accuracy(theirs, rule).correct) == list(sb.accuracy(ours, rule).correct)
+    [results] = tmp_path.rglob("results_*.json")
+    reported = json.loads(results.read_text())["results"]["formats"]["acc,none"]
+    assert sb.grade(theirs).correct.mean() == pytest.approx(reported)
+
+
+DOC = dict(instance_id="p", formatter="f", prefix="Q", choices=["a", "b"], correct_choice_index=1)
+OLD = dict(doc=DOC, arguments=[["Q", " a"], ["Q", " b"]], filtered_resps=[[-10, 0], [-9, 1]])
+
+
+def load(tmp_path, **changes):
+    (tmp_path / "samples_a.jsonl").write_text(json.dumps(OLD | changes) + "\n\n")
+    return sb.load_samples(tmp_path, "m")
+
+
+def test_older_logs_and_mutual_information(tmp_path):
+    [row] = load(tmp_path).itertuples()
+    assert (row.logliks, row.joiner) == ([-10, -9], " ")
+    scores = load(tmp_path, filtered_resps=[[v, "False"] for v in ("-10", "-9", "-20", "-1")])
+    assert [sb.grade(scores, rule).answer[0] for rule in ("sum", "pmi")] == [1, 0]
+
+
+def test_logs_that_do_not_fit_are_named(tmp_path):
+    with pytest.warns(UserWarning, match="changed 1 prompts"):
+        assert load(tmp_path, arguments=[["User: Q", " a"]]).prefix[0] == "User: Q"
+    with pytest.raises(ValueError, match="line 1.*1 scores for 2 choices"):
+        load(tmp_path, filtered_resps=[[-1, 0]])
+    with pytest.raises(ValueError, match="line 1.*instance_id"):
+        load(tmp_path, doc={"question": "Q"})
+    (tmp_path / "samples_b.jsonl").touch()
+    with pytest.raises(ValueError, match="Name one.*samples_a.*samples_b"):
+        load(tmp_path)

@@ -1,0 +1,148 @@
+"""A user's rows and formats, as people really save them."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import statebench_nb as sb
+from statebench_nb import rows as row_rules
+from statebench_nb.problems import own_rows
+from statebench_nb.problems.wording import BUILT_IN
+
+ROWS = pd.DataFrame(
+    dict(instance_id=id_, formatter=name, prefix=prefix, choices=choices, correct_choice_index=1)
+    for id_, choices in [
+        ("007", ["1.50", "é, or ü"]),
+        ("1e5", ["a", "b", "NA"]),
+        ("NA", ["x", "y"]),
+    ]
+    for name, prefix in [("long", ' Say "it";\n\nthen, stop: '), ("short", "null")]
+)
+CELLS = ROWS.assign(choices=ROWS.choices.map(json.dumps))
+CSV = CELLS.to_csv(index=False)
+LINES = ROWS.to_json(orient="records", lines=True)
+HEADER, _, BODY = CSV.partition("\n")
+SAVED = {
+    "clean.csv": CSV,
+    "bom.csv": "\ufeff" + CSV,
+    "crlf.csv": CSV.replace("\n", "\r\n"),
+    "blank-lines.CSV": f"\n{HEADER}\n\n,,,,\n{BODY}\n \n",
+    "semicolons.csv": CELLS.to_csv(index=False, sep=";"),
+    "tabs.tsv": CELLS.to_csv(index=False, sep="\t"),
+    "header.csv": HEADER.upper().replace(",", ", ") + "\n" + BODY,
+    "from-pandas.csv": ROWS.astype({"correct_choice_index": float}).to_csv(),
+    "clean.jsonl": LINES,
+    "windows.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n").replace('"prefix"', '"Prefix"'),
+    "bare-numbers.jsonl": LINES.replace('"1e5"', "1e5").replace('"1.50"', "1.50"),
+    "clean.parquet": ROWS.to_parquet(),
+}
+
+
+def write(folder, name, content):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_saved_any_way_the_rows_are_the_same(tmp_path, name):
+    pd.testing.assert_frame_equal(sb.load(write(tmp_path, name, SAVED[name]))[ROWS.columns], ROWS)
+
+
+def test_a_prompt_longer_than_the_csv_modules_own_limit(tmp_path):
+    path = write(tmp_path, "a.csv", CELLS.assign(prefix="x" * 200_000).to_csv())
+    assert set(sb.load(path).prefix.str.len()) == {200_000}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_the_benchmarks_rows_survive_a_file(tmp_path, sample, suffix):
+    saved = dict(
+        csv=sample.to_csv(index=False),
+        jsonl=sample.to_json(orient="records", lines=True),
+        parquet=sample.to_parquet(),
+    )
+    rows = sb.sample(sb.load(write(tmp_path, f"a.{suffix}", saved[suffix])), every=1)
+    pd.testing.assert_frame_equal(rows[ROWS.columns], sample[ROWS.columns])
+    assert sb.verify(rows).ok.all()
+    assert list(sb.render(rows).prefix) == list(sample.prefix)
+
+
+def changed(**cells):
+    table = CELLS.astype(object)
+    table.loc[1, list(cells)] = list(cells.values())
+    return table.to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", changed(formatter="long"), "line 5: duplicate id 007 in long, as in line 2"),
+        ("a.csv", changed(correct_choice_index=2), "line 5: .* is 2, not one of 0 to 1"),
+        ("a.csv", changed(correct_choice_index="B"), "line 5: correct_choice_index is 'B'"),
+        ("a.csv", changed(choices='["a", " "]'), "line 5: a choice is empty"),
+        ("a.csv", changed(choices="a|b"), "line 5: choices is 'a|b'; write a list"),
+        ("a.csv", changed(choices="['a' 'b']"), "line 5: choices must be a list of two"),
+        ("a.csv", changed(instance_id=""), "line 5: instance_id is ''"),
+        ("a.csv", CELLS.iloc[[0, 3]].to_csv(), "long, short have no problem in common"),
+        ("a.csv", CSV + "8,short,a,b,[],0\n", "line 14: 6 cells under 5 columns"),
+        ("a.csv", CSV + '8,short,"open', "line 14: a quotation mark"),
+        ("a.csv", CSV.replace("prefix", "prompt"), "no column prefix"),
+        ("a.csv", CSV.replace("formatter", "Prefix"), "column prefix is given twice"),
+        ("a.csv", "My results\n" + CSV, "first line must name the columns"),
+        ("a.csv", HEADER, "no rows"),
+        ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("a.jsonl", LINES + "{", "line 7: not JSON Lines"),
+        ("a.jsonl", ROWS.to_json(orient="records"), "one object"),
+        ("a.jsonl", LINES.replace(":1}", ":true}"), "line 1: correct_choice_index is True"),
+        ("a.parquet", ROWS.assign(instance_id=1.5).to_parquet(), "row 1: instance_id is 1.5"),
+        ("a.parquet", CSV, "Parquet"),
+        ("a.xlsx", CSV, "rows are read from .parquet"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_faults_are_named(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        sb.load(write(tmp_path, name, content))
+
+
+def test_limits(tmp_path, monkeypatch):
+    with open(tmp_path / "big.csv", "wb") as sparse:
+        sparse.truncate(own_rows.MAX_BYTES + 1)
+    with pytest.raises(ValueError, match="over the limit of 2 GB"):
+        sb.load(tmp_path / "big.csv")
+    with pytest.raises(ValueError, match="the limit is 20,000,000"):
+        sb.score(ROWS[:1].assign(prefix="x" * row_rules.MAX_PROMPT), "never/loaded")
+    monkeypatch.setattr(own_rows, "MAX_BYTES", 100_000)
+    packed = ROWS.assign(prefix="x" * 200_000).to_parquet(compression="zstd")
+    assert len(packed) < 100_000
+    with pytest.raises(ValueError, match="over the limit"):
+        sb.load(write(tmp_path, "a.parquet", packed))
+
+
+OWN = (BUILT_IN / "integer-code.yaml").read_text().replace("name: integer-code", "name: arrows")
+OWN = OWN.replace('"$target <- $value;"', '"$value → $target;"')
+
+
+def test_a_format_file_renders_verifies_and_scores(tmp_path, sample, tiny_folder):
+    rows = sb.render(sample[:6], write(tmp_path, "a.yaml", OWN), "periodic")
+    assert rows.prefix.str.contains("→").all() and sb.verify(rows).ok.all()
+    assert sb.accuracy(sb.score(rows, tiny_folder)).formatter[0] == "arrows"
+    windows = write(tmp_path, "b.yaml", "\ufeff" + OWN.replace("\n", "\r\n"))
+    assert list(sb.render(sample[:6], windows, "periodic").prefix) == list(rows.prefix)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("assign_constant", "assign_const", "unknown key 'assign_const' in templates"),
+        ("$value →", "$val →", r"unknown placeholder \$val in assign_constant"),
+        ("$value →", "→", r"assign_constant lacks the placeholder \$value"),
+        ("$value →", "$ $value →", "stray"),
+        ("layout:", "name: again\nlayout:", "'name' is given twice"),
+        ("a, b, c", "a, a, c", "'a' is listed twice"),
+        ("  temporary_variable", "\ttemporary_variable", "line"),
+    ],
+)
+def test_faults_in_a_format_are_named_with_the_file(tmp_path, sample, old, new, message):
+    with pytest.raises(ValueError, match=f"a.yaml.*{message}"):
+        sb.render(sample[:1], write(tmp_path, "a.yaml", OWN.replace(old, new)))
