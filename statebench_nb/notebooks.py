@@ -14,6 +14,20 @@ from .checkout import in_checkout
 from .exporting import figure_folder
 
 
+class _Client(NotebookClient):
+    def output(self, outs: list[Any], msg: dict[str, Any], *args: Any) -> Any:
+        """Progress bars and warnings go to the terminal: in a saved notebook they are noise."""
+        content = msg["content"]
+        if content.get("name") == "stderr":
+            print(content["text"], end="", file=sys.stderr, flush=True)
+        elif "application/vnd.jupyter.widget-view+json" not in content.get("data", {}):
+            return super().output(outs, msg, *args)
+
+
+def paths() -> list[Path]:
+    return sorted(in_checkout("notebooks").glob("[0-9]*.ipynb"))
+
+
 def execute(path: Path, **parameters: Any) -> Any:
     """The notebook at `path`, run with `parameters` overriding its own. Nothing is saved."""
     notebook = nbformat.read(path, as_version=4)
@@ -21,7 +35,7 @@ def execute(path: Path, **parameters: Any) -> Any:
         [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", ())]
         cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
     with tempfile.TemporaryDirectory() as private:  # for the kernel's sockets, rather than TCP
-        NotebookClient(
+        _Client(
             notebook,
             config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
             timeout=None,
@@ -31,9 +45,6 @@ def execute(path: Path, **parameters: Any) -> Any:
             resources={"metadata": {"path": path.parent}},
         ).execute()
     notebook.metadata.language_info = {"name": "python"}  # no versions, so reruns leave no diff
-    for cell in notebook.cells:
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if _worth_keeping(output)]
     return notebook
 
 
@@ -55,21 +66,12 @@ def gallery(notebooks: list[Path], folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _worth_keeping(output: Any) -> bool:
-    """Progress bars and warnings go to the terminal: in a saved notebook they are noise."""
-    if output.get("name") == "stderr":
-        print(output.text, file=sys.stderr)
-        return False
-    return "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
-
-
 def main() -> None:
-    paths = sorted(in_checkout("notebooks").glob("[0-9]*.ipynb"))
-    for path in paths:
+    for path in paths():
         print(f"Running {path.name}", flush=True)
         nbformat.write(execute(path), path)
     folder = figure_folder()
-    (folder / "README.md").write_text(gallery(paths, folder), "utf-8")
+    (folder / "README.md").write_text(gallery(paths(), folder), "utf-8")
 
 
 if __name__ == "__main__":

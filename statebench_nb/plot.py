@@ -15,7 +15,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
 from .exporting import TABLES
 from .rows import SETTINGS, require
-from .style import RC, WIDTHS, looks, short_names
+from .style import RC, WIDTHS, looks, short_names, span
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": "--", "linewidth": 0.7, "zorder": 0}
@@ -54,12 +54,17 @@ def accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 @_styled
-def flips(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A `flips` table, or several stacked: each paired difference, with both counts of flips."""
+def flips(table: pd.DataFrame, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """A `flips` table, or several stacked: each paired difference, with both counts of flips.
+
+    Rows are named by what they compare, or by the column `label`.
+    """
     require(table, ["a", "b", "n", "only_a", "only_b", "difference", "low", "high"])
     if "model" in table:
-        groups = _labels(table, ["model", *_splits(table, "a")])
+        groups = _labels(table, ["model", *_splits(table, "a", label or "")])
         names = table.a.astype(str) + " − " + table.b.astype(str)
+        if label:
+            groups, names = groups + ": " + names, table[label].astype(str)
     else:
         sides = short_names(pd.concat([table.a, table.b], keys="ab"))
         groups, names = sides["a"] + " − " + sides["b"], _labels(table, _splits(table, "a"))
@@ -84,7 +89,9 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
     height = 0.8 + 1.7 * math.ceil(len(panels) / 2)
     columns = min(2, len(panels))
     figure = plt.figure(figsize=(WIDTHS["page" if columns == 2 else "column"], height))
-    look, levels = looks(table.formatter), list(table[x].drop_duplicates().sort_values())
+    look, levels = looks(table.formatter), list(table[x].unique())
+    if pd.api.types.is_numeric_dtype(table[x]):
+        levels.sort()
     for number, (title, panel) in enumerate(panels, 1):
         ax = figure.add_subplot(math.ceil(len(panels) / 2), columns, number)
         for name, series in panel.groupby("formatter", sort=False):
@@ -93,7 +100,7 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
             ax.vlines(at, series.low, series.high, color=look[str(name)]["color"])
             ax.plot(at, series.accuracy, linestyle="", label=name, clip_on=False, **look[str(name)])
         _chance(ax.axhline, panel)
-        counts = [_span(panel.n[panel[x] == level]) for level in levels]
+        counts = [span(panel.n[panel[x] == level]) for level in levels]
         ax.set_xticks(
             range(len(levels)), [f"{v}\nn={n}" for v, n in zip(levels, counts, strict=True)]
         )
@@ -121,7 +128,7 @@ def gap_by_size(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         colour = "0.5" if number else "0.1"
         ax.vlines(at, 100 * series.low, 100 * series.high, color=colour)
         style: dict[str, Any] = {"color": colour, "markerfacecolor": "white" if number else colour}
-        label = f"{name} (n={_span(series.n)})"
+        label = f"{name} (n={span(series.n)})"
         ax.plot(at, 100 * series.difference, "osD^"[number % 4], label=label, **style)
     ax.axhline(0, **_GUIDE)
     ax.set(xscale="log", xlabel="Parameters", ylabel="Gap in points, with 95% interval")
@@ -252,10 +259,6 @@ def _origin(table: pd.DataFrame) -> str:
         if column in table and table[column].notna().any()
     ]
     return ", ".join(parts).capitalize()
-
-
-def _span(counts: pd.Series) -> str:
-    return "–".join(dict.fromkeys(map(str, (counts.min(), counts.max())))) if len(counts) else "0"
 
 
 def _wrap(text: str, width: int) -> str:

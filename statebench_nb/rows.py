@@ -1,6 +1,6 @@
 """What every step may assume of a table of rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,7 @@ REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_ind
 # Scores that differ in one of these answer different questions, and are never pooled.
 SETTINGS = ("complexity", "condition", "wording", "source", "joiner", "revision", "dtype")
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
+Texts = list[tuple[str, Sequence[str]]]
 
 
 def require(table: pd.DataFrame, columns: Iterable[str]) -> None:
@@ -29,12 +30,14 @@ def is_index(label: object, count: int) -> bool:
     return whole and not isinstance(label, bool) and 0 <= label < count  # type: ignore[operator]
 
 
-def check_rows(rows: pd.DataFrame) -> None:
-    """Refuse rows that cannot be scored, naming the first."""
+def checked_texts(rows: pd.DataFrame) -> Texts:
+    """Each row's prefix and choices. Rows that cannot be scored are refused, naming the first."""
     require(rows, REQUIRED)
-    for position, fault in enumerate(map(fault_in, *(rows[c].tolist() for c in REQUIRED[2:]))):
+    prefixes, choices, labels = (rows[column].tolist() for column in REQUIRED[2:])
+    for position, fault in enumerate(map(fault_in, prefixes, choices, labels)):
         if fault:
             raise ValueError(f"Row {describe(rows, position)}: {fault}.")
+    return list(zip(prefixes, choices, strict=True))
 
 
 def fault_in(prefix: object, choices: Any, label: object) -> str | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from IPython.display import display
 
 from .style import readable, short_names
+from .style import span as span
 
 _NO_MATH = "tex2jax_ignore mathjax_ignore"  # or text between two dollar signs is typeset
 
@@ -57,3 +58,18 @@ def gap(comparison: pd.Series) -> str:
     """One row of a `flips` table, as its difference in points with the interval."""
     value, low, high = (100 * comparison[key] for key in ("difference", "low", "high"))
     return f"{value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})".replace("-", "−")
+
+
+def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
+    """Which rows of a `holm` table show an effect, and what the others' intervals exclude."""
+    named = comparisons.assign(label=list(names))
+    found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
+    effects = "; ".join(f"{row.label}: {gap(row)}" for _, row in found.iterrows())
+    loss, gain = math.ceil(-100 * min(0, *rest.low, 0)), math.ceil(100 * max(0, *rest.high, 0))
+    whose = "The others'" if effects else "Their"
+    text(
+        f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} comparisons",
+        f"({effects})." if effects else "at the 5% level.",
+        f"{whose} 95% intervals each exclude a loss of more than "
+        f"{loss} points and a gain of more than {gain}." * bool(len(rest)),
+    )

@@ -5,7 +5,7 @@ import argparse
 import pandas as pd
 import pyarrow as pa
 
-from . import FORMATS, load_pool, render, sample, score
+from . import load_pool, notebooks, render, sample, score
 from .checkout import MODELS, in_checkout
 from .scoring.store import Shelf, write_table
 from .tables import choice_sizes
@@ -30,12 +30,12 @@ def main() -> None:
         "--wording", default="hub", help="'hub', or a folder of the dataset's formats"
     )
     wording, data = parser.parse_args().wording, in_checkout("data")
-    rows, store = sample(load_pool()), data / "scores"
-    published = render(rows, wording=wording)
-    score(render(rows, FORMATS), MODELS, store=store)
+    published, store = render(sample(load_pool()), wording=wording), data / "scores"
     write_table(data / "published.parquet", published_table(score(published, MODELS, store=store)))
+    for path in notebooks.paths():  # each knows best what it needs
+        notebooks.execute(path, STORE=str(store))
     for shelf in (Shelf(model, store) for model in MODELS):  # few files suit git better
-        if len(loose := sorted(shelf.folder.glob("[01]-*.parquet"))) > 0:
+        if loose := sorted(shelf.folder.glob("[01]-*.parquet")):
             shelf.merge(loose, level=2)
 
 

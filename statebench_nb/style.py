@@ -75,3 +75,8 @@ def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
     for column in shown.columns.intersection(list(patterns)):
         shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
     return shown.astype(object).fillna("")
+
+
+def span(counts: pd.Series) -> str:
+    """'3–7', or '3' if all are alike."""
+    return "–".join(dict.fromkeys(map(str, (counts.min(), counts.max())))) if len(counts) else "0"

@@ -40,4 +40,5 @@ def onednn_is_faster() -> bool:
         )
     except (AttributeError, RuntimeError):  # a build of PyTorch without oneDNN
         return False
-    return sorted(ours)[3] < sorted(default)[3]
+    # Inside a model oneDNN also pays to set up each new shape, so a narrow win here is a loss.
+    return 1.15 * min(ours) < min(default)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import closing
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
-from ..rows import describe
+from ..rows import Texts, describe
 from .architecture import max_length, text_config
 from .identity import Identity, ModelError
 from .store import score_key
@@ -22,18 +23,22 @@ if TYPE_CHECKING:
 
 class Job:
     def __init__(
-        self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
+        self,
+        rows: pd.DataFrame,
+        texts: Texts,
+        identity: Identity,
+        joiner: str,
+        pmi: bool,
+        dtype: str,
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
         self.pending: dict[str, tuple[int, Encoded]] = {}
         self.loader: Loader | None = None
-        self._look_up(rows)
+        self._look_up(rows, texts)
 
-    def _look_up(self, rows: pd.DataFrame) -> None:
+    def _look_up(self, rows: pd.DataFrame, texts: Texts) -> None:
         """Requests are the rows, followed under `pmi` by the same choices with no prompt."""
-        self.rows, choices = rows, rows.choices.tolist()
-        self.requests = list(zip(rows.prefix.tolist(), choices, strict=True))
-        self.requests += [("", c) for c in choices] * self.pmi
+        self.rows, self.requests = rows, texts + [("", c) for _, c in texts if self.pmi]
         self.keys = [
             score_key(self.identity.revision, self.dtype, prefix, self.joiner, c)
             for prefix, c in self.requests
@@ -80,7 +85,7 @@ class Job:
                 "every format, or sample with a lower max_tokens."
             )
         warnings.warn(f"{fault} Dropped {problems} in every format.", stacklevel=4)
-        self._look_up(self.rows[~dropped])
+        self._look_up(self.rows[~dropped], list(compress(self.requests, ~dropped)))
 
     def run(self, client: Any = None) -> pd.DataFrame:
         if self.loader and self.pending:
