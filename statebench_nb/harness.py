@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from .rows import REQUIRED, checked_texts
+from .rows import REQUIRED, check_rows
 
 _SCORED = ["model", "revision", "dtype", "joiner", "scoring_path", "prompt_tokens", "choice_tokens"]
 _SCORED += ["logliks", "null_logliks", "token_logliks"]
@@ -18,7 +18,7 @@ _SCORED += ["logliks", "null_logliks", "token_logliks"]
 
 def export_task(rows: pd.DataFrame, name: str, folder: str | Path, joiner: str = "\n") -> Path:
     """Write `rows` as the task `name`, for `lm_eval --include_path folder --tasks name`."""
-    checked_texts(rows)
+    check_rows(rows)
     if not re.fullmatch(r"\w[\w-]*", name):
         raise ValueError(f"A task's name has letters, digits, - and _; not {name!r}.")
     folder = Path(folder).expanduser().resolve()

@@ -1,7 +1,6 @@
 """What every step may assume of a table of rows."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_ind
 # Scores that differ in one of these answer different questions, and are never pooled.
 SETTINGS = ("complexity", "condition", "wording", "source", "joiner", "revision", "dtype")
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
-Texts = list[tuple[str, Sequence[str]]]
 
 
 def require(table: pd.DataFrame, columns: Iterable[str]) -> None:
@@ -26,24 +24,29 @@ def describe(table: pd.DataFrame, position: int) -> str:
 
 
 def is_index(label: object, count: int) -> bool:
-    whole = isinstance(label, Integral) or (isinstance(label, float) and label.is_integer())
+    whole = isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer())
     return whole and not isinstance(label, bool) and 0 <= label < count  # type: ignore[operator]
 
 
-def checked_texts(rows: pd.DataFrame) -> Texts:
-    """Each row's prefix and choices. Rows that cannot be scored are refused, naming the first."""
+def prefixes(rows: pd.DataFrame) -> Iterator[Any]:
+    """In slices: copying a large table's text out of Arrow all at once is slow."""
+    for start in range(0, len(rows), 1000):
+        yield from rows.prefix.iloc[start : start + 1000].tolist()
+
+
+def check_rows(rows: pd.DataFrame) -> None:
+    """Refuse rows that cannot be scored, naming the first."""
     require(rows, REQUIRED)
-    prefixes, choices, labels = (rows[column].tolist() for column in REQUIRED[2:])
-    for position, fault in enumerate(map(fault_in, prefixes, choices, labels)):
+    faults = map(fault_in, prefixes(rows), rows.choices, rows.correct_choice_index.tolist())
+    for position, fault in enumerate(faults):
         if fault:
             raise ValueError(f"Row {describe(rows, position)}: {fault}.")
-    return list(zip(prefixes, choices, strict=True))
 
 
 def fault_in(prefix: object, choices: Any, label: object) -> str | None:
     if not isinstance(prefix, str):
         return "its prefix is not text"
-    if not isinstance(choices, list | tuple | np.ndarray) or len(choices) < 2:
+    if not isinstance(choices, (list, tuple, np.ndarray)) or len(choices) < 2:
         return "choices must be a list of two or more texts"
     if not all(isinstance(choice, str) and choice.strip() for choice in choices):
         return "a choice is empty or is not text"

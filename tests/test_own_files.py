@@ -31,6 +31,7 @@ SAVED = {
     "semicolons.csv": CELLS.to_csv(index=False, sep=";"),
     "tabs.tsv": CELLS.to_csv(index=False, sep="\t"),
     "header.csv": HEADER.upper().replace(",", ", ") + "\n" + BODY,
+    "spaces.csv": CELLS.to_csv(index=False, sep="|").replace("|", ", ").replace("_id", " ID"),
     "from-pandas.csv": ROWS.astype({"correct_choice_index": float}).to_csv(),
     "clean.jsonl": LINES,
     "windows.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n").replace('"prefix"', '"Prefix"'),
@@ -47,6 +48,11 @@ def write(folder, name, content):
 @pytest.mark.parametrize("name", SAVED)
 def test_saved_any_way_the_rows_are_the_same(tmp_path, name):
     pd.testing.assert_frame_equal(sb.load(write(tmp_path, name, SAVED[name]))[ROWS.columns], ROWS)
+
+
+def test_names_match_however_their_accents_are_stored(tmp_path):
+    path = write(tmp_path, "a.csv", CELLS[:2].assign(instance_id=["\u00e9", "e\u0301"]).to_csv())
+    assert sb.load(path).instance_id.nunique() == 1
 
 
 def test_a_prompt_longer_than_the_csv_modules_own_limit(tmp_path):
@@ -82,6 +88,7 @@ def changed(**cells):
         ("a.csv", changed(choices='["a", " "]'), "line 5: a choice is empty"),
         ("a.csv", changed(choices="a|b"), "line 5: choices is 'a|b'; write a list"),
         ("a.csv", changed(choices="['a' 'b']"), "line 5: choices must be a list of two"),
+        ("a.csv", changed(prefix=""), "line 5: prefix is empty"),
         ("a.csv", changed(instance_id=""), "line 5: instance_id is ''"),
         ("a.csv", CELLS.iloc[[0, 3]].to_csv(), "long, short have no problem in common"),
         ("a.csv", CSV + "8,short,a,b,[],0\n", "line 14: 6 cells under 5 columns"),

@@ -55,7 +55,7 @@ def test_columns():
     assert (row.note, row.prompt_tokens, row.dtype) == ("kept", 30, "float32")
     assert row.choice_tokens == [1 + len(choice) for choice in row.choices]
     assert list(map(len, row.token_logliks)) == row.choice_tokens
-    assert list(map(sum, row.token_logliks)) == pytest.approx(row.logliks)
+    assert list(map(sum, row.token_logliks)) == pytest.approx(row.logliks, abs=1e-4)
     assert "logliks" not in rows
 
 

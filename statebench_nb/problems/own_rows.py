@@ -4,6 +4,7 @@ import ast
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,9 @@ def _checked(row: dict[str, Any]) -> dict[str, Any]:
     for column in ("instance_id", "formatter"):
         if type(row[column]) not in (str, int) or not str(row[column]).strip():
             raise ValueError(f"{column} is {row[column]!r}; it must be a name or a whole number")
-        row[column] = str(row[column]).strip()
+        row[column] = unicodedata.normalize("NFC", str(row[column]).strip())
+    if row["prefix"] == "":
+        raise ValueError("prefix is empty")
     if isinstance(row["choices"], str):
         row["choices"] = _list_in_cell(row["choices"])
     if re.fullmatch(r"\s*-?[0-9]{1,9}(\.0*)?\s*", label := str(row["correct_choice_index"])):
@@ -82,7 +85,7 @@ def _as_typed(text: str, **options: Any) -> Any:
 
 
 def _columns(names: Iterable[str]) -> list[str]:
-    columns = [name.strip().lower() for name in names]
+    columns = ["_".join(name.lower().split()) for name in names]
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise ValueError(f"the column {repeated[0]} is given twice")
     return columns
@@ -133,12 +136,19 @@ def _csv(path: Path) -> Records:
         header = next((line for line in file if line.strip()), "")
         file.seek(0)
         try:
-            delimiter = csv.Sniffer().sniff(header[:4096], ",;\t").delimiter
+            dialect = csv.Sniffer().sniff(header[:4096], ",;\t")
         except csv.Error:
             raise ValueError(
                 f"its first line must name the columns {', '.join(REQUIRED)}"
             ) from None
-        reader, line = csv.reader(file, delimiter=delimiter, strict=True), 1
+        # A header says nothing about how quotation marks are escaped, so those are as in Excel.
+        reader = csv.reader(
+            file,
+            delimiter=dialect.delimiter,
+            skipinitialspace=dialect.skipinitialspace,
+            strict=True,
+        )
+        line = 1
         columns: list[str] = []
         limit = csv.field_size_limit(MAX_BYTES)
         try:

@@ -1,7 +1,7 @@
 """One model's share of a call to `score`: find what is stored, and compute the rest."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
-from ..rows import Texts, describe
+from ..rows import describe, prefixes
 from .architecture import max_length, text_config
 from .identity import Identity, ModelError
 from .store import score_key
@@ -23,32 +23,31 @@ if TYPE_CHECKING:
 
 class Job:
     def __init__(
-        self,
-        rows: pd.DataFrame,
-        texts: Texts,
-        identity: Identity,
-        joiner: str,
-        pmi: bool,
-        dtype: str,
+        self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
         self.pending: dict[str, tuple[int, Encoded]] = {}
         self.loader: Loader | None = None
-        self._look_up(rows, texts)
+        self._look_up(rows)
 
-    def _look_up(self, rows: pd.DataFrame, texts: Texts) -> None:
-        """Requests are the rows, followed under `pmi` by the same choices with no prompt."""
-        self.rows, self.requests = rows, texts + [("", c) for _, c in texts if self.pmi]
+    def _requests(self) -> Iterator[tuple[str, Sequence[str]]]:
+        """The rows, followed under `pmi` by the same choices with no prompt."""
+        yield from zip(prefixes(self.rows), self.rows.choices, strict=True)
+        if self.pmi:
+            yield from (("", choices) for choices in self.rows.choices)
+
+    def _look_up(self, rows: pd.DataFrame) -> None:
+        self.rows = rows
         self.keys = [
-            score_key(self.identity.revision, self.dtype, prefix, self.joiner, c)
-            for prefix, c in self.requests
+            score_key(self.identity.revision, self.dtype, prefix, self.joiner, choices)
+            for prefix, choices in self._requests()
         ]
         self.records = self.identity.shelf.look_up(self.keys)
 
     def prepare(self, device: str | None, trust_remote_code: bool, skip_too_long: bool) -> None:
         """Tokenize what is missing and check its length. No weights are loaded."""
-        missing = np.flatnonzero(self.records["key"].is_null().to_numpy())
-        if not len(missing):
+        missing = self.records["key"].is_null().to_numpy()
+        if not missing.any():
             return
         from .loading import Loader
 
@@ -56,8 +55,8 @@ class Job:
         config, tokenizer = self.loader.config(), self.loader.tokenizer()
         limit, vocabulary = max_length(config), text_config(config).vocab_size
         over: dict[int, int] = {}
-        for request in missing.tolist():
-            (prefix, choices), position = self.requests[request], request % len(self.rows)
+        for request, (prefix, choices) in compress(enumerate(self._requests()), missing):
+            position = request % len(self.rows)
             row = encode(tokenizer, prefix, self.joiner, choices)
             if max(map(max, [row.context, *row.choices])) >= vocabulary:
                 raise ModelError(f"The tokenizer makes tokens that {self.identity.label} lacks.")
@@ -85,7 +84,7 @@ class Job:
                 "every format, or sample with a lower max_tokens."
             )
         warnings.warn(f"{fault} Dropped {problems} in every format.", stacklevel=4)
-        self._look_up(self.rows[~dropped], list(compress(self.requests, ~dropped)))
+        self._look_up(self.rows[~dropped])
 
     def run(self, client: Any = None) -> pd.DataFrame:
         if self.loader and self.pending:
@@ -150,10 +149,10 @@ def _score_here(model: Any, rows: dict[str, Encoded]) -> Iterable[tuple[str, dic
 
 def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[Any]], ...]:
     """For each record: every choice's sum, token count and token values."""
-    records = column.combine_chunks()
+    records = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     choices = records.flatten()
     counts = choices.value_lengths().to_numpy()
-    sums = np.add.reduceat(choices.flatten().to_numpy(), np.cumsum(counts) - counts, dtype=float)
+    sums = np.add.reduceat(choices.flatten().to_numpy(), np.cumsum(counts) - counts)
     ends = np.cumsum(records.value_lengths().to_numpy()).tolist()
     spans = list(map(slice, [0, *ends], ends))
     flat = sums.tolist(), counts.tolist(), choices.to_numpy(zero_copy_only=False).tolist()

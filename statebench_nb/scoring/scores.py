@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..checkout import in_checkout
-from ..rows import checked_texts
+from ..rows import check_rows
 from .identity import ModelError, identify
 from .job import Job
 from .store import read_table
@@ -35,16 +35,14 @@ def score(
     pair), or a list of those. Each row is stored as it is computed, and never computed twice.
     With a Dask `client`, its workers do the computing.
     """
-    texts = checked_texts(rows)
+    check_rows(rows)
     dtype = str(dtype).removeprefix("torch.")
     if dtype not in DTYPES:
         raise ValueError(f"dtype is one of {', '.join(DTYPES)}; not {dtype}.")
     models = _as_list(model, tokenizer)
     if revision and len(models) > 1:
         raise ModelError("revision= is for one model. In a list, write name@revision.")
-    jobs = [
-        Job(rows, texts, identify(each, revision, store), joiner, pmi, dtype) for each in models
-    ]
+    jobs = [Job(rows, identify(each, revision, store), joiner, pmi, dtype) for each in models]
     for job in jobs:  # a fault in the last model should not wait for hours of work on the first
         job.prepare(device, trust_remote_code, skip_too_long)
     return pd.concat([job.run(client) for job in jobs], ignore_index=True)

@@ -9,7 +9,6 @@ import os
 import re
 import uuid
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -87,8 +86,7 @@ class Shelf:
         while True:
             paths = [path for folder in self.folders for path in sorted(folder.glob("*.parquet"))]
             try:
-                with ThreadPoolExecutor(4) as readers:
-                    tables = list(readers.map(lambda path: read_table(path, SCHEMA), paths))
+                tables = [read_table(path, SCHEMA) for path in paths]
             except FileNotFoundError:  # merged by another process since it was listed
                 continue
             table = pa.concat_tables([SCHEMA.empty_table(), *tables])
