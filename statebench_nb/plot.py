@@ -46,7 +46,10 @@ def accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for y, row in zip(_positions(groups), table.to_dict("records"), strict=True):
         _interval(ax, row, "accuracy", y, look[row["formatter"]])
         _margin_note(ax, y, f"{row['correct']}/{row['n']}")
-    _chance(ax.axvline, table)
+    if table.chance.round(3).nunique() == 1:
+        _chance(ax.axvline, table)
+    else:  # formats with different numbers of choices
+        ax.vlines(table.chance, _positions(groups) - 0.45, _positions(groups) + 0.45, **_GUIDE)
     ax.set(xlim=(-0.02, 1.02))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     _caption(ax, "Accuracy, with 95% interval. Dashed: chance", table)
@@ -75,7 +78,7 @@ def flips(table: pd.DataFrame, ax: Axes | None = None, label: str | None = None)
         _interval(ax, row, "difference", y, style, scale=100)
         _margin_note(ax, y, f"+{row['only_a']} −{row['only_b']} of {row['n']}")
     ax.axvline(0, **_GUIDE)
-    _caption(ax, "Difference in points, with 95% interval. Beside it: flips each way", table)
+    _caption(ax, "Difference in points, 95% interval. +/−: flips each way", table)
     return ax
 
 
