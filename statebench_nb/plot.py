@@ -69,7 +69,7 @@ def flips(table: pd.DataFrame, ax: Axes | None = None, label: str | None = None)
         if label:
             groups, names = groups + ": " + names, table[label].astype(str)
     else:
-        sides = short_names(pd.concat([table.a, table.b], keys="ab"))
+        sides = short_names(pd.concat([table.a, table.b], keys=["a", "b"]))
         groups, names = sides["a"] + " − " + sides["b"], _labels(table, _splits(table, "a"))
     ax = _rows(groups, names, ax)
     look = looks(table.formatter) if "formatter" in table else {}

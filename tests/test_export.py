@@ -105,3 +105,9 @@ def test_names_stay_text(monkeypatch):
 def test_a_name_cannot_leave_the_folder():
     with pytest.raises(ValueError, match="plain file name"):
         sb.export(pd.DataFrame({"a": [1]}), "../t")
+
+
+def test_a_comparison_of_models_is_drawn_by_format():
+    ax = sb.plot.flips(sb.flips(made_up(MODELS), *MODELS, on="model"))
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(sb.FORMATS)
+    assert ax.texts[0].get_text() == "SmolLM2-135M − SmolLM2-360M"

@@ -1,0 +1,83 @@
+"""The notebooks: as committed, from stored scores, and with live models."""
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import statebench_nb as sb
+from statebench_nb import notebooks
+from statebench_nb.scoring.store import Shelf
+
+every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
+
+
+def outputs(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", ())]
+
+
+def words(notebook):
+    shown = (o.get("text") or o.data["text/plain"] for o in outputs(notebook))
+    return [text for text in shown if not text.startswith("<Figure")]
+
+
+@pytest.fixture(autouse=True)
+def committed_files_stay_untouched():
+    def state():
+        files = (f for name in ("data", "figures", "notebooks") for f in (ROOT / name).rglob("*"))
+        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+
+    before = state()
+    yield
+    assert state() == before
+
+
+@every_notebook
+def test_committed_clean(path):
+    notebook = nbformat.read(path, as_version=4)
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+    assert "widgets" not in notebook.metadata
+    assert not [o for o in outputs(notebook) if o.get("name") == "stderr" or "ename" in o]
+    assert not [text for text in words(notebook) if str(ROOT) in text or "Path(" in text]
+
+
+@every_notebook
+def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp_path, monkeypatch):
+    for name in ("torch", "transformers", "huggingface_hub"):
+        (tmp_path / f"{name}.py").write_text("raise RuntimeError('not needed for stored scores')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert words(notebooks.execute(path)) == words(nbformat.read(path, as_version=4))
+    tables = list((tmp_path / "figures").glob("*.csv"))
+    assert tables
+    for table in tables:
+        pd.testing.assert_frame_equal(
+            pd.read_csv(table), pd.read_csv(ROOT / "figures" / table.name)
+        )
+
+
+def test_the_gallery_lists_every_exported_file():
+    gallery = (ROOT / "figures/README.md").read_text("utf-8")
+    assert gallery == notebooks.gallery(notebooks.paths(), ROOT / "figures")
+    assert [f.name for f in ROOT.glob("figures/*.*") if f.name not in gallery] == ["README.md"]
+
+
+@every_notebook
+def test_another_model(path, tiny_folder, tmp_path):
+    notebook = notebooks.execute(path, MODELS=[str(tiny_folder)], MAX_TOKENS=400)
+    assert "tiny-llama" in "".join(words(notebook))
+    assert [folder.name for folder in (tmp_path / "figures").iterdir()] == ["local"]
+
+
+def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
+    model, store = sb.MODELS[0], tmp_path / "empty"
+    cap = int(sample.groupby("instance_id").token_length.max().nsmallest(10).max())
+    rows = sb.render(sb.sample(pool, max_tokens=cap), sb.FORMATS)
+    assert rows.instance_id.nunique() == 10
+    stored = sb.score(rows, model)
+    Shelf(model, store).pin(stored.revision[0])
+    notebooks.execute(notebooks.paths()[1], MODELS=[model], MAX_TOKENS=cap, STORE=str(store))
+    assert list(store.rglob("*.parquet"))
+    live = sb.score(rows, model, store=store)
+    np.testing.assert_allclose(list(live.logliks), list(stored.logliks), atol=2e-3, rtol=0)
