@@ -30,5 +30,5 @@ benchmark: $(READY)
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -q -c constraints.txt -e ".[dev]"
+	.venv/bin/python -m pip install -q --no-compile -c constraints.txt -e ".[dev]"
 	touch $@
