@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)mypy
 
 lab: $(READY)
-	$(BIN)python -m jupyterlab notebooks
+	$(BIN)python -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks
 
 scores: $(READY)  ## compute whatever data/ lacks
 	$(BIN)python -m statebench_nb.study --wording "$(WORDING)"

@@ -28,6 +28,9 @@ def _styled(draw: F) -> F:
     @wraps(draw)
     def styled(table: pd.DataFrame, *args: Any, **kwargs: Any) -> Any:
         table = table.reset_index(drop=True)
+        # Start the backend first. Inside rc_context, a notebook's switch to showing figures
+        # would be undone on the way out, and no later figure would appear.
+        plt.draw_if_interactive()
         with plt.rc_context(RC):
             axes = draw(table, *args, **kwargs)
         TABLES[np.ravel(axes)[0].get_figure(root=True)] = table

@@ -38,6 +38,8 @@ def test_committed_clean(path):
     notebook = nbformat.read(path, as_version=4)
     counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
     assert counts == list(range(1, len(counts) + 1))
+    plots = sum(cell.source.count("sb.plot.") for cell in notebook.cells)
+    assert sum("image/png" in o.get("data", ()) for o in outputs(notebook)) == plots
     assert "widgets" not in notebook.metadata
     assert not [o for o in outputs(notebook) if o.get("name") == "stderr" or "ename" in o]
     assert not [text for text in words(notebook) if str(ROOT) in text or "Path(" in text]
