@@ -74,9 +74,9 @@ def test_another_model(path, tiny_folder, tmp_path):
 
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
     model, store = sb.MODELS[0], tmp_path / "empty"
-    cap = int(sample.groupby("instance_id").token_length.max().nsmallest(10).max())
+    cap = int(sample.groupby("instance_id").token_length.max().nsmallest(3).max())
     rows = sb.render(sb.sample(pool, max_tokens=cap), sb.FORMATS)
-    assert rows.instance_id.nunique() >= 10  # the shortest ten, and any as short as the tenth
+    assert rows.instance_id.nunique() >= 3  # the shortest few: ten would take minutes
     stored = sb.score(rows, model)
     Shelf(model, store).pin(stored.revision[0])
     notebooks.execute(notebooks.paths()[1], MODELS=[model], MAX_TOKENS=cap, STORE=str(store))
