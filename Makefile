@@ -1,13 +1,17 @@
 PYTHON ?= python3
 WORDING ?= hub
+# Notebooks to run at once. Use 1 if they have a large model to score.
+JOBS ?= 2
 # With an environment of your own already active: make test BIN=
 BIN ?= .venv/bin/
 READY := $(if $(BIN),.venv/.installed)
+# The install leaves compiling to the first import, which must then be allowed to keep the result.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: analysis test lint lab scores benchmark
 
 analysis: $(READY)  ## run the notebooks and write figures/
-	$(BIN)python -m statebench_nb.notebooks
+	$(BIN)python -m statebench_nb.notebooks --jobs $(JOBS)
 
 test: $(READY)
 	$(BIN)python -m pytest

@@ -1,8 +1,10 @@
 """`make analysis`: run the notebooks in place, and index what they export."""
 
+import argparse
 import re
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +68,16 @@ def gallery(notebooks: list[Path], folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _run_in_place(path: Path) -> None:
+    print(f"Running {path.name}", flush=True)
+    nbformat.write(execute(path), path)
+
+
 def main() -> None:
-    for path in paths():
-        print(f"Running {path.name}", flush=True)
-        nbformat.write(execute(path), path)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=2, help="notebooks to run at once (2)")
+    with ProcessPoolExecutor(parser.parse_args().jobs) as pool:
+        list(pool.map(_run_in_place, paths()))
     folder = figure_folder()
     (folder / "README.md").write_text(gallery(paths(), folder), "utf-8")
 
