@@ -12,6 +12,7 @@ import pandas as pd
 
 import statebench_nb as sb
 
+from . import sampling
 from .problems.traces import FAMILIES
 from .problems.wording import POOL_FORMATS
 from .scoring.scores import DTYPES
@@ -95,9 +96,10 @@ def _sample(
         "tokenizer": None if "token_length" in rows else args.models[0],
         "size": args.problems,
     }
-    stages = sb.funnel(rows, **options).itertuples()
-    print("Problems:", "; ".join(f"{s.problems:,} {s.stage}" for s in stages), end="\n\n")
-    return sb.sample(rows, **options)
+    found = sampling.stages(rows, start=0, **options)
+    counts = (f"{kept.instance_id.nunique():,} {stage}" for stage, kept in found.items())
+    print("Problems:", "; ".join(counts), end="\n\n")
+    return sampling.last_stage(found)
 
 
 def _report(table: pd.DataFrame, name: str, folder: Path) -> None:

@@ -24,7 +24,11 @@ def sample(
     `size` asks for exactly that many problems: the first of this sample by id, and if it is too
     small, those of `start + 1` and so on. A larger sample thus holds every smaller one.
     """
-    *_, kept = _stages(rows, every, start, max_tokens, tokenizer, size).values()
+    return last_stage(stages(rows, every, start, max_tokens, tokenizer, size))
+
+
+def last_stage(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    *_, kept = found.values()
     if kept.empty:
         raise ValueError("No problem is left in the sample; `funnel` shows where they went.")
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
@@ -39,12 +43,12 @@ def funnel(
     size: int | None = None,
 ) -> pd.DataFrame:
     """How many problems and rows remain after each stage of `sample`."""
-    stages = _stages(rows, every, start, max_tokens, tokenizer, size).items()
-    counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in stages]
+    found = stages(rows, every, start, max_tokens, tokenizer, size).items()
+    counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in found]
     return pd.DataFrame(counts, columns=["stage", "problems", "rows"])
 
 
-def _stages(
+def stages(
     rows: pd.DataFrame,
     every: int,
     start: int,
@@ -55,20 +59,20 @@ def _stages(
     require(rows, ["instance_id", "formatter"])
     if every < 1 or start < 0 or (size is not None and size < 1):
         raise ValueError("`every` and `size` must be at least 1, and `start` at least 0.")
-    stages = {"given": rows, "in every format": (kept := in_every_format(rows))}
+    found = {"given": rows, "in every format": (kept := in_every_format(rows))}
     ids = sorted(set(kept.instance_id))
     if size is None:
-        kept = stages[f"one in {every}, by id"] = kept[kept.instance_id.isin(ids[start::every])]
+        kept = found[f"one in {every}, by id"] = kept[kept.instance_id.isin(ids[start::every])]
     if max_tokens is not None:
         over = kept.instance_id[[n > max_tokens for n in _lengths(kept, tokenizer)]]
-        kept = stages[f"at most {max_tokens:,} tokens"] = kept[~kept.instance_id.isin(over)]
+        kept = found[f"at most {max_tokens:,} tokens"] = kept[~kept.instance_id.isin(over)]
     if size is not None:
         if size > len(left := set(kept.instance_id)):
             raise ValueError(f"{size:,} problems were asked for, and there are {len(left):,}.")
         order = sorted(range(len(ids)), key=lambda i: (i - start) % every)
         chosen = [ids[i] for i in order if ids[i] in left][:size]
-        stages["chosen by id"] = kept[kept.instance_id.isin(chosen)]
-    return stages
+        found["chosen by id"] = kept[kept.instance_id.isin(chosen)]
+    return found
 
 
 def _lengths(rows: pd.DataFrame, tokenizer: Any) -> list[int]:
