@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .answer_parts import answer_tokens, losses
 from .checkout import MODELS
 from .exporting import export, figure_folder
 from .harness import export_task, load_samples
@@ -10,8 +11,10 @@ from .problems.labels import verify
 from .problems.regenerate import generate, render
 from .problems.sources import load, load_pool
 from .problems.wording import FORMATS, variant
+from .sample_size import power, problems_needed
 from .sampling import funnel, sample
-from .scoring.scores import score, stored
+from .scoring.scores import estimate, score, stored
+from .shortcuts import baselines
 from .statistics import holm, paired_test
 from .tables import accuracy, flips, grade
 
@@ -22,6 +25,9 @@ __all__ = [
     "FORMATS",
     "MODELS",
     "accuracy",
+    "answer_tokens",
+    "baselines",
+    "estimate",
     "export",
     "export_task",
     "figure_folder",
@@ -33,8 +39,11 @@ __all__ = [
     "load",
     "load_pool",
     "load_samples",
+    "losses",
     "paired_test",
     "plot",
+    "power",
+    "problems_needed",
     "render",
     "sample",
     "score",

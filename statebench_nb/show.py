@@ -8,23 +8,24 @@ from collections.abc import Iterable
 import pandas as pd
 from IPython.display import display
 
-from .style import readable, short_names
+from .browsing import flipped as flipped
+from .browsing import picker as picker
+from .browsing import side_by_side as side_by_side
+from .style import NO_MATH, readable, short_names
 from .style import span as span
-
-_NO_MATH = "tex2jax_ignore mathjax_ignore"  # or text between two dollar signs is typeset
 
 
 def text(*sentences: str) -> None:
     """A paragraph built from results."""
     paragraph = " ".join(filter(None, sentences))
-    shown = f'<p class="{_NO_MATH}">{html.escape(paragraph)}</p>'
+    shown = f'<p class="{NO_MATH}">{html.escape(paragraph)}</p>'
     display({"text/html": shown, "text/plain": paragraph}, raw=True)
 
 
 def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
     """A table of results; the columns `shares` are also shown as percentages."""
     shown = readable(results, shares)
-    page = shown.to_html(index=False, border=0, classes=_NO_MATH)
+    page = shown.to_html(index=False, border=0, classes=NO_MATH)
     display({"text/html": page, "text/plain": shown.to_string(index=False)}, raw=True)
 
 
@@ -54,6 +55,13 @@ def listed(items: Iterable[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def duration(seconds: float) -> str:
+    """A rough time, such as '40 seconds', '12 minutes' or '2.5 hours'."""
+    if seconds < 100:
+        return f"{max(5, 5 * round(seconds / 5))} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
+
+
 def gap(comparison: pd.Series) -> str:
     """One row of a `flips` table, as its difference in points with the interval."""
     value, low, high = (100 * comparison[key] for key in ("difference", "low", "high"))
@@ -65,11 +73,14 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
     named = comparisons.assign(label=list(names))
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
     effects = "; ".join(f"{row.label}: {gap(row)}" for _, row in found.iterrows())
-    loss, gain = math.ceil(-100 * min(0, *rest.low, 0)), math.ceil(100 * max(0, *rest.high, 0))
+    loss, gain = math.ceil(-100 * min([0, *rest.low])), math.ceil(100 * max([0, *rest.high]))
     whose = "The others'" if effects else "Their"
+    intervals = f"{whose} 95% intervals each exclude"
+    if len(rest) == 1:
+        intervals = f"The 95% interval for {rest.label.iloc[0]} excludes"
     text(
         f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} comparisons",
         f"({effects})." if effects else "at the 5% level.",
-        f"{whose} 95% intervals each exclude a loss of more than "
-        f"{loss} points and a gain of more than {gain}." * bool(len(rest)),
+        f"{intervals} a loss of more than {loss} points and a gain of more than {gain}."
+        * bool(len(rest)),
     )

@@ -15,6 +15,13 @@ def wilson(correct: int, n: int) -> tuple[float, float]:
     return min(float(low), correct / n), max(float(high), correct / n)
 
 
+def mean_interval(values: pd.Series) -> tuple[float, float]:
+    """Student's t interval for a mean. One value gives none."""
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    return DescrStatsW(values).tconfint_mean() if len(values) > 1 else (math.nan, math.nan)
+
+
 def paired_test(both: int, only_a: int, only_b: int, neither: int) -> dict[str, float]:
     """Accuracy on a minus accuracy on b, with Newcombe's interval and McNemar's p-values."""
     from scipy.stats import binom

@@ -1,6 +1,8 @@
 """`make scores`: compute every score that the notebooks read, and write it to `data/`."""
 
 import argparse
+import os
+import tempfile
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow as pa
 from . import load_pool, notebooks, render, sample, score
 from .checkout import MODELS, in_checkout
 from .scoring.store import Shelf, write_table
+from .scoring.token_ends import EndsShelf
 from .tables import choice_sizes
 
 # Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
@@ -32,11 +35,12 @@ def main() -> None:
     wording, data = parser.parse_args().wording, in_checkout("data")
     published, store = render(sample(load_pool()), wording=wording), data / "scores"
     write_table(data / "published.parquet", published_table(score(published, MODELS, store=store)))
-    for path in notebooks.paths():  # each knows best what it needs
-        notebooks.execute(path, STORE=str(store))
-    for shelf in (Shelf(model, store) for model in MODELS):  # few files suit git better
-        if loose := sorted(shelf.folder.glob("[01]-*.parquet")):
-            shelf.merge(loose, level=2)
+    with tempfile.TemporaryDirectory() as os.environ["STATEBENCH_FIGURES"]:  # figures/ stays
+        for path in notebooks.paths():  # each knows best what it needs
+            notebooks.execute(path, STORE=str(store))
+    for folder in store.iterdir():  # few files suit git better
+        Shelf(folder.name, store).compact()
+        EndsShelf(folder.name, store).compact()
 
 
 if __name__ == "__main__":

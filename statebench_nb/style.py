@@ -42,6 +42,7 @@ _LOOKS = {
     "people-in-rooms": ("#56B4E9", "P"),
 }
 _OTHER_LOOKS = [(colour, marker) for colour in ("#000000", "#777777") for marker in "X*<>hp"]
+NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook typesets text between two dollar signs
 _SHARES = ("accuracy", "difference", "low", "high", "chance")
 
 
@@ -71,6 +72,8 @@ def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
         shown["model"] = short_names(shown.model)
     patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
     patterns |= dict.fromkeys((*_SHARES, *shares), "{:.1%}")
+    if "nats" in shown:  # its interval is in nats too
+        patterns |= dict.fromkeys(("nats", "low", "high"), "{:.2f}")
     patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
     for column in shown.columns.intersection(list(patterns)):
         shown[column] = shown[column].map(patterns[column].format, na_action="ignore")

@@ -37,7 +37,7 @@ def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
 def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
     """Accuracy with its Wilson interval, for each model and format, and each value of `by`."""
     graded, results = grade(scores, rule), []
-    for labels, group in _groups(graded, _keys(graded, by)):
+    for labels, group in groups(graded, group_keys(graded, by)):
         _refuse_duplicates(group, "instance_id")
         n, correct = len(group), int(group.correct.sum())
         low, high = wilson(correct, n)
@@ -46,7 +46,7 @@ def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataF
         results.append(
             labels | counts | {"accuracy": correct / n, "low": low, "high": high, "chance": chance}
         )
-    return _with_origin(pd.DataFrame(results), scores)
+    return with_origin(pd.DataFrame(results), scores)
 
 
 def flips(
@@ -75,8 +75,8 @@ def flips(
         pair = "source_instance_id"  # each family gives a problem another instance_id
     require(graded, [pair])
 
-    keys, results = [key for key in _keys(graded, by) if key != on], []
-    for labels, group in _groups(graded, keys):
+    keys, results = [key for key in group_keys(graded, by) if key != on], []
+    for labels, group in groups(graded, keys):
         sides = [group[group[on] == side] for side in (a, b)]
         for side in sides:
             _refuse_duplicates(side, pair)
@@ -93,7 +93,7 @@ def flips(
             results.append(labels | sizes | counts | paired_test(**counts))
     if not results:
         raise ValueError(f"No row of {a!r} has a partner in {b!r} with the same {[pair, *keys]}.")
-    return _with_origin(pd.DataFrame(results), graded)
+    return with_origin(pd.DataFrame(results), graded)
 
 
 def choice_sizes(scores: pd.DataFrame, unit: str) -> list[list[int]]:
@@ -126,7 +126,7 @@ def _ranked(scores: pd.DataFrame, rule: str) -> list[np.ndarray]:
     return [s / size for s, size in zip(sums, sizes, strict=True)]
 
 
-def _keys(scores: pd.DataFrame, by: By) -> list[str]:
+def group_keys(scores: pd.DataFrame, by: By) -> list[str]:
     asked = [by] if isinstance(by, str) else list(by or ())
     require(scores, asked)
 
@@ -139,7 +139,7 @@ def _keys(scores: pd.DataFrame, by: By) -> list[str]:
     return list(dict.fromkeys(["model", "formatter", *clashes, *asked]))
 
 
-def _groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Numbers in ascending order, and names in the order in which they appear."""
 
     def rank(column: pd.Series) -> pd.Series:
@@ -159,7 +159,7 @@ def _refuse_duplicates(group: pd.DataFrame, column: str) -> None:
         )
 
 
-def _with_origin(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+def with_origin(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     """Carry along where the prompts came from, so that figures and exports can say it."""
     for column in ("source", "wording"):
         if column in scores and column not in table and scores[column].nunique() == 1:

@@ -34,12 +34,23 @@ def by_size(scores):
     return sb.plot.gap_by_size(table.assign(parameters=1e8 * 2**table.index, series="this study"))
 
 
+def made_up_tokens(scores):
+    words = ["\n", "cell", " A", "1", " contains", " ", "9", "8", "."] * 5
+    roles = ["other", *["name"] * 3, "other", "other", "value", "value", "other"] * 5
+    answer = pd.DataFrame(dict(token=words, role=roles, assertion=np.arange(45) // 9))
+    kept = scores[(scores.formatter == "ruler") & (scores.instance_id < 3)]
+    tokens = kept[["model", "formatter", "instance_id"]].merge(answer, how="cross")
+    return tokens.assign(loglik=-np.random.default_rng(0).exponential(size=len(tokens)))
+
+
 PLOTS = {
     "accuracy": lambda s: sb.plot.accuracy(sb.accuracy(s)),
     "flips": lambda s: sb.plot.flips(sb.flips(s, *sb.FORMATS[:2])),
     "by": lambda s: sb.plot.accuracy_by(sb.accuracy(s, by="num_variables"), "num_variables"),
     "lengths": lambda s: sb.plot.lengths(s),
     "size": by_size,
+    "losses": lambda s: sb.plot.losses(sb.losses(made_up_tokens(s))),
+    "tokens": lambda s: sb.plot.tokens(made_up_tokens(s).query("instance_id == 0")),
 }
 
 

@@ -92,12 +92,12 @@ class Job:
             queue = sorted(self.pending, key=lambda key: -self.pending[key][1].length)
             rows = {key: self.pending[key][1] for key in queue}
             if client is None:
-                self.loader.run(lambda model: self._keep(_score_here(model, rows)))
+                self.loader.run(lambda model: self.keep(_score_here(model, rows)))
             else:
                 from .cluster import score_rows
 
                 with closing(score_rows(client, self.loader, rows)) as results:
-                    self._keep(results)
+                    self.keep(results)
             self.records = self.identity.shelf.look_up(self.keys)
             if self.records["key"].null_count:
                 raise OSError(f"Scores vanished from {self.identity.shelf.folder}. Run again.")
@@ -121,7 +121,7 @@ class Job:
         if self.identity.commit:
             self.identity.shelf.pin(self.identity.commit)
 
-    def _keep(self, results: Iterable[tuple[str, dict[str, Any]]]) -> None:
+    def keep(self, results: Iterable[tuple[str, dict[str, Any]]]) -> None:
         """Store each record as it arrives."""
         label, origin = (
             self.identity.label,
@@ -129,14 +129,15 @@ class Job:
         )
         total = sum(row.size for _, row in self.pending.values())
         with tqdm(total=total, desc=label, unit=" tokens", unit_scale=True, delay=2) as progress:
-            for key, record in results:
+            for done, (key, record) in enumerate(results):
                 position, row = self.pending[key]
                 if np.isnan(np.concatenate(record["token_logliks"])).any():
                     raise FloatingPointError(
                         f"{label} gave NaN in {self.dtype} on {describe(self.rows, position)}. "
                         "That row was not stored. Check the weights, or try a wider dtype."
                     )
-                self._pin()  # now, so that an interrupted run resumes on the same weights
+                if not done:
+                    self._pin()  # now, so that an interrupted run resumes on the same weights
                 self.identity.shelf.add([{"key": key} | record | origin])
                 progress.update(row.size)
 

@@ -1,4 +1,4 @@
-"""The two ways to get scores: ask for them, or read a committed table."""
+"""Ask for scores, ask how long they will take, or read a committed table."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from ..rows import check_rows
 from .identity import ModelError, identify
 from .job import Job
 from .store import read_table
+from .timing import time_left
 
 DTYPES = ("float32", "bfloat16", "float16")
 
@@ -35,6 +36,46 @@ def score(
     pair), or a list of those. Each row is stored as it is computed, and never computed twice.
     With a Dask `client`, its workers do the computing.
     """
+    jobs = _jobs(rows, model, tokenizer, revision, store, joiner, pmi, dtype)
+    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
+        job.prepare(device, trust_remote_code, skip_too_long)
+    return pd.concat([job.run(client) for job in jobs], ignore_index=True)
+
+
+def estimate(
+    rows: pd.DataFrame,
+    model: Any,
+    joiner: str = "\n",
+    pmi: bool = False,
+    store: str | Path | None = None,
+    *,
+    tokenizer: Any = None,
+    revision: str | None = None,
+    device: str | None = None,
+    dtype: Any = "float32",
+    skip_too_long: bool = False,
+    trust_remote_code: bool = False,
+) -> pd.DataFrame:
+    """What `score` has left to do with these arguments: each model's rows, tokens and seconds.
+
+    A few rows are scored, to time them on this machine, and are stored like any others.
+    """
+    jobs = _jobs(rows, model, tokenizer, revision, store, joiner, pmi, dtype)
+    for job in jobs:
+        job.prepare(device, trust_remote_code, skip_too_long)
+    return pd.DataFrame({"model": job.identity.label} | time_left(job) for job in jobs)
+
+
+def _jobs(
+    rows: pd.DataFrame,
+    model: Any,
+    tokenizer: Any,
+    revision: str | None,
+    store: str | Path | None,
+    joiner: str,
+    pmi: bool,
+    dtype: Any,
+) -> list[Job]:
     check_rows(rows)
     dtype = str(dtype).removeprefix("torch.")
     if dtype not in DTYPES:
@@ -42,10 +83,7 @@ def score(
     models = _as_list(model, tokenizer)
     if revision and len(models) > 1:
         raise ModelError("revision= is for one model. In a list, write name@revision.")
-    jobs = [Job(rows, identify(each, revision, store), joiner, pmi, dtype) for each in models]
-    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
-        job.prepare(device, trust_remote_code, skip_too_long)
-    return pd.concat([job.run(client) for job in jobs], ignore_index=True)
+    return [Job(rows, identify(each, revision, store), joiner, pmi, dtype) for each in models]
 
 
 def stored(name: str) -> pd.DataFrame:

@@ -58,13 +58,15 @@ def libraries() -> str:
 class Shelf:
     """One model's scores: written to one store, and read from it and from the checkout's."""
 
+    schema, subfolder = SCHEMA, ""
+
     def __init__(self, model: str, store: str | Path | None = None) -> None:
         default = os.environ.get("STATEBENCH_STORE") or platformdirs.user_cache_dir("statebench_nb")
         roots = [Path(store or default).expanduser()]
         if store is None and CHECKOUT:
             roots.append(CHECKOUT / "data" / "scores")
         name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
-        self.folders = [root / name for root in roots]
+        self.folders = [root / name / self.subfolder for root in roots]
         self.folder = self.folders[0]
 
     def pinned(self) -> str | None:
@@ -86,24 +88,29 @@ class Shelf:
         while True:
             paths = [path for folder in self.folders for path in sorted(folder.glob("*.parquet"))]
             try:
-                tables = [read_table(path, SCHEMA) for path in paths]
+                tables = [read_table(path, self.schema) for path in paths]
             except FileNotFoundError:  # merged by another process since it was listed
                 continue
-            table = pa.concat_tables([SCHEMA.empty_table(), *tables])
+            table = pa.concat_tables([self.schema.empty_table(), *tables])
             return table.take(pc.index_in(pa.array(keys, pa.string()), table["key"]))
 
     def add(self, records: list[dict[str, Any]]) -> None:
         level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
-        self._write(pa.Table.from_pylist(records, SCHEMA), level)
+        self._write(pa.Table.from_pylist(records, self.schema), level)
         for level in (0, 1):
             if len(paths := list(self.folder.glob(f"{level}-*.parquet"))) >= _MERGE_EVERY:
                 self.merge(paths, level + 1)
 
     def merge(self, paths: list[Path], level: int) -> None:
         with suppress(FileNotFoundError):  # another process is merging the same files
-            self._write(pa.concat_tables(read_table(path, SCHEMA) for path in paths), level)
+            self._write(pa.concat_tables(read_table(path, self.schema) for path in paths), level)
             for path in paths:
                 path.unlink(missing_ok=True)
+
+    def compact(self) -> None:
+        """Merge all small files into one."""
+        if loose := sorted(self.folder.glob("[01]-*.parquet")):
+            self.merge(loose, level=2)
 
     def _write(self, table: pa.Table, level: int) -> None:
         write_table(self.folder / f"{level}-{uuid.uuid4().hex}.parquet", table)

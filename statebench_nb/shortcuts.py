@@ -1,0 +1,47 @@
+"""Baselines: ways to answer that need no model, and track no state."""
+
+import random
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from .problems.reading import Formats, Reader, readers
+from .rows import REQUIRED, describe, require
+
+BASELINES = ("first value", "last constant", "most like the others")
+
+
+def baselines(rows: pd.DataFrame, formats: Formats = None) -> pd.DataFrame:
+    """The rows once for each baseline, laid out as scores so that every table takes them.
+
+    `model` names the baseline. `logliks` counts each choice's agreements with its guess; a seeded
+    fraction breaks ties, as a guesser would. `formats` is as in `verify`.
+    """
+    require(rows, REQUIRED)
+    reader_for, counts = readers(formats), []
+    for position, row in enumerate(rows.to_dict("records")):
+        try:
+            counts.append(_agreements(row, reader_for(row)))
+        except ValueError as error:
+            raise ValueError(f"Row {describe(rows, position)}: {error}") from None
+    return pd.concat(
+        (
+            rows.assign(model=name, logliks=list(column))
+            for name, column in zip(BASELINES, zip(*counts, strict=True), strict=True)
+        ),
+        ignore_index=True,
+    )
+
+
+def _agreements(row: dict[Any, Any], reader: Reader) -> list[list[float]]:
+    written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
+    answers = [reader.answer(choice) for choice in row["choices"]]
+    first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
+    common = Counter(claim for answer in answers for claim in answer)
+    common.subtract(set(common))  # a choice does not count as agreeing with itself
+    rng = random.Random(str(row["instance_id"]))
+    return [
+        [sum(guess[claim] for claim in answer) + rng.random() / 2 for answer in answers]
+        for guess in (first, last, common)
+    ]

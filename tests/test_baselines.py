@@ -1,0 +1,48 @@
+"""Answers that need no model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import statebench_nb as sb
+
+STATES = [(1, 2, 3), (7, 2, 3), (2, 7, 7), (2, 7, 3), (2, 9, 3)]
+ROW = dict(
+    instance_id="p",
+    formatter="integer-code",
+    prefix="Run.\n\na <- 1;\nb <- 2;\nTMP <- 3;\n// stale log; do not execute: b <- 9;\n"
+    "a <- 7;\nTMP <- a;\na <- b;\nb <- TMP;",
+    choices=["a ?= {}; b ?= {}; TMP ?= {};".format(*state) for state in STATES],
+    correct_choice_index=2,
+)
+
+
+def test_agreements_worked_by_hand():
+    counts = sb.baselines(pd.DataFrame([ROW])).set_index("model").logliks.map(np.floor).map(list)
+    assert counts.to_dict() == {
+        "first value": [3, 2, 0, 1, 1],
+        "last constant": [2, 3, 0, 1, 1],
+        "most like the others": [4, 4, 3, 6, 5],
+    }
+
+
+@pytest.mark.parametrize("name", ["ruler", "spreadsheet-cells-modular"])
+def test_each_rule_is_always_right_in_its_own_family(sample, name):
+    rows = pd.concat(sb.render(sample, name, family) for family in ("r-trivial", "aperiodic"))
+    accuracy = sb.accuracy(sb.baselines(rows)).set_index(["model", "complexity"]).accuracy
+    assert list(accuracy["last constant"]) == [1, 1]
+    assert accuracy["first value", "r-trivial"] == 1
+    assert accuracy["first value", "aperiodic"] < 0.6
+
+
+def test_ties_go_any_way_but_the_same_way_in_every_run():
+    tied = ROW | dict(choices=[f"a ?= {value};" for value in range(10, 15)])
+    rows = pd.DataFrame(tied | dict(instance_id=f"p{i}") for i in range(300))
+    answers = sb.grade(sb.baselines(rows)).answer
+    assert answers.value_counts(normalize=True).between(0.15, 0.25).sum() == 5
+    assert list(sb.grade(sb.baselines(rows[::-1])).answer[:300])[::-1] == list(answers[:300])
+
+
+def test_an_unreadable_row_is_named():
+    with pytest.raises(ValueError, match=r"Row p \(integer-code\): unreadable"):
+        sb.baselines(pd.DataFrame([ROW | dict(prefix="Run.\n\nnonsense")]))

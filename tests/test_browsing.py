@@ -1,0 +1,56 @@
+"""Flipped problems, side by side."""
+
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+from statebench_nb import show
+
+MARKUP = "<img src=x> &amp; $a$ **b**\n  </pre>"
+RIGHT, WRONG, TIED = [-1.0, -2.0], [-2.5, -1.0], [-1.0, -1.0]
+OUTCOMES = {"both": (RIGHT, RIGHT), "p": (RIGHT, WRONG), "q": (TIED, RIGHT), "no": (WRONG, TIED)}
+SCORES = pd.DataFrame(
+    dict(model="lab/m", instance_id=name, formatter=side, prefix=f"{name} {side} {MARKUP}")
+    | dict(choices=["<b>yes", "no"], correct_choice_index=0, logliks=logliks)
+    for name, pair in OUTCOMES.items()
+    for side, logliks in zip(["<a>", "b"], pair, strict=True)
+)
+
+
+def read(page):
+    """A page's text, and its tags."""
+    parser, texts, tags = HTMLParser(), [], set()
+    parser.handle_data, parser.handle_starttag = texts.append, lambda tag, _: tags.add(tag)
+    parser.feed(page)
+    return "".join(texts), tags
+
+
+def test_only_flips_are_listed_and_in_the_order_asked():
+    found = show.flipped(SCORES, "b", "<a>")
+    assert list(found) == ["p: right only as <a>", "q: right only as b"]
+    assert [list(rows.formatter) for rows in found.values()] == [["b", "<a>"]] * 2
+
+
+def test_models_are_kept_apart_and_copies_refused():
+    two = pd.concat([SCORES, SCORES.assign(model="lab/n")])
+    assert "n, q: right only as b" in show.flipped(two, "<a>", "b")
+    with pytest.raises(ValueError, match="Duplicate"):
+        show.flipped(pd.concat([SCORES, SCORES]), "<a>", "b")
+    with pytest.raises(ValueError, match="No row has formatter 'c'"):
+        show.flipped(SCORES, "b", "c")
+
+
+def test_the_picker_follows_its_menu_and_shows_text_as_text():
+    menu, page = show.picker(SCORES, "<a>", "b").children
+    text, tags = read(page.value)
+    assert f"p <a> {MARKUP}" in text and f"p b {MARKUP}" in text
+    assert "✓    -2.50  <b>yes" in text and " →   -1.00  no" in text
+    assert tags == {"div", "b", "pre", "p"}
+    menu.index = 1
+    assert f"<a>: tied\nq <a> {MARKUP}" in read(page.value)[0]
+
+
+def test_a_picker_with_nothing_to_pick():
+    page = show.picker(SCORES[SCORES.instance_id == "both"], "<a>", "b")
+    assert read(page.value) == ("No problem flips between <a> and b.", set())
