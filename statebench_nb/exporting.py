@@ -79,18 +79,23 @@ def _has_other_models(table: pd.DataFrame | None) -> bool:
 def _save(figure: Any, folder: Path, name: str, width: str | None) -> None:
     from matplotlib import rc_context
 
-    size = figure.get_size_inches().copy()
-    try:
-        with rc_context(RC):
+    size, engine = figure.get_size_inches().copy(), figure.get_layout_engine()
+    unmanaged: dict[Any, Any] = {"figure.constrained_layout.use": False, "figure.autolayout": False}
+    with rc_context(RC | unmanaged):
+        try:
             figure.set_figwidth(WIDTHS[width] if width else size[0])
-            for suffix, metadata in _UNDATED.items():
+            if engine:  # once for all three files: it takes longer than drawing does
                 # Constrained layout starts from where the axes are, which the last drawing set.
-                for ax in figure.axes if figure.get_layout_engine() else ():
+                for ax in figure.axes:
                     if ax.get_subplotspec():
                         ax.set_subplotspec(ax.get_subplotspec())
+                engine.execute(figure)
+                figure.set_layout_engine(None)
+            for suffix, metadata in _UNDATED.items():
                 figure.savefig(folder / f"{name}.{suffix}", metadata=metadata)
-    finally:
-        figure.set_size_inches(size)
+        finally:
+            figure.set_size_inches(size)
+            figure.set_layout_engine(engine)
 
 
 def _csv(table: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from itertools import combinations, permutations
+from operator import getitem
 
 from .plan import NUM_VALUES, stream
 from .traces import CONSTANT, COPY, INCREMENT, State, Trace
@@ -70,17 +71,21 @@ def _tying_states(trace: Trace) -> Iterator[State]:
     for kind, target, argument in trace.assignments:
         if kind == COPY:
             one_back[target] = first[argument]
+    # What a position gains on both shortcuts by taking another's value, as one number: three
+    # gains sum to at most 3 either way, so the two counts cannot cancel each other.
+    ordinary = range(len(right) - 1)
+    matches = [[(v == first[p]) + 8 * (v == one_back[p]) for v in right] for p in ordinary]
+    gains = [[match - matches[p][p] for match in matches[p]] for p in ordinary]
     for size in (2, 3):
-        for positions in combinations(range(len(right) - 1), size):
+        for positions in combinations(ordinary, size):
+            own = [gains[p] for p in positions]
             for origins in permutations(positions):
-                moved = {p: right[o] for p, o in zip(positions, origins, strict=True)}
-                if all(
-                    sum((v == guess[p]) - (right[p] == guess[p]) for p, v in moved.items()) == 0
-                    for guess in (first, one_back)
-                ):
-                    state = tuple(moved.get(p, value) for p, value in enumerate(right))
-                    if state != right:
-                        yield state
+                if not sum(map(getitem, own, origins)):
+                    state = list(right)
+                    for position, origin in zip(positions, origins, strict=True):
+                        state[position] = right[origin]
+                    if tuple(state) != right:
+                        yield tuple(state)
 
 
 def _draw_by_depth(states: list[State], count: int, trace: Trace, rng: random.Random) -> set[State]:

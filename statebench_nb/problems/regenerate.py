@@ -19,6 +19,7 @@ RENDERED: dict[str, tuple[Format, Wording]] = {}
 POOL_LIMITS = {"ruler": 4096, "spreadsheet-cells": 4096, "integer-code": 2048}  # in tokens
 MAX_FILLER = 0.99
 _KEEP: Any = "keep"
+_short_trace = cache(periodic_trace)  # every family starts from it; long ones would fill memory
 
 
 class Problem:
@@ -26,7 +27,7 @@ class Problem:
 
     def __init__(self, source: Source, family: str) -> None:
         self.source, self.source_id = source, source.id
-        periodic = periodic_trace(source)
+        periodic = (_short_trace if source.extra_assignments <= 256 else periodic_trace)(source)
         self.trace: Trace = in_family(periodic, family)
         example_id = digest(self.source_id, family)[:24]
         self.wrong: list[State] = wrong_states(self.trace, example_id)
