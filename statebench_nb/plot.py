@@ -83,11 +83,12 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
     height = 0.8 + 1.7 * math.ceil(len(panels) / 2)
     columns = min(2, len(panels))
     figure = plt.figure(figsize=(WIDTHS["page" if columns == 2 else "column"], height))
-    look, levels = looks(table.formatter), list(table[x].unique())
+    look, order = looks(table.formatter), list(table[x].unique())
     if pd.api.types.is_numeric_dtype(table[x]):
-        levels.sort()
+        order.sort()
     for number, (title, panel) in enumerate(panels, 1):
         ax = figure.add_subplot(math.ceil(len(panels) / 2), columns, number)
+        levels = [level for level in order if level in set(panel[x])]
         drawn = [name for name in look if name in set(panel.formatter)]
         for name, series in panel.groupby("formatter", sort=False):
             dodge = (drawn.index(str(name)) - (len(drawn) - 1) / 2) * 0.6 / len(drawn)
@@ -100,6 +101,7 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
             range(len(levels)), [f"{v}\nn={n}" for v, n in zip(levels, counts, strict=True)]
         )
         ax.set(title=layout.wrap(str(title), 40), xlabel=label or x, ylim=(-0.05, 1.05))
+        ax.set_xlim(-0.5, len(levels) - 0.5)
         ax.set_ylabel("Accuracy" if (number - 1) % columns == 0 else "")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     entries = {

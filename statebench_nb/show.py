@@ -74,6 +74,7 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
     effects = "; ".join(f"{row.label}: {gap(row)}" for _, row in found.iterrows())
     loss, gain = math.ceil(-100 * min([0, *rest.low])), math.ceil(100 * max([0, *rest.high]))
+    narrowly = rest.label[(rest.low > 0) | (rest.high < 0)]
     whose = "The others'" if effects else "Their"
     intervals = f"{whose} 95% intervals each exclude"
     if len(rest) == 1:
@@ -83,4 +84,6 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
         f"({effects})." if effects else "at the 5% level.",
         f"{intervals} a loss of more than {loss} points and a gain of more than {gain}."
         * bool(len(rest)),
+        f"Intervals are not corrected, so some leave out zero ({'; '.join(narrowly)})."
+        * bool(len(narrowly)),
     )

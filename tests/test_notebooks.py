@@ -67,7 +67,9 @@ def test_the_gallery_lists_every_exported_file():
 
 @every_notebook
 def test_another_model(path, tiny_folder, tmp_path):
-    notebook = notebooks.execute(path, MODELS=[str(tiny_folder)], MAX_TOKENS=400)
+    model = str(tiny_folder)
+    changes = dict(MODEL=model, SIZE=6) if "your-model" in path.name else dict(MODELS=[model])
+    notebook = notebooks.execute(path, MAX_TOKENS=400, **changes)
     assert "tiny-llama" in "".join(words(notebook))
     assert [folder.name for folder in (tmp_path / "figures").iterdir()] == ["local"]
 
