@@ -22,6 +22,14 @@ def text(*sentences: str) -> None:
     display({"text/html": shown, "text/plain": paragraph}, raw=True)
 
 
+def bullets(items: Iterable[str]) -> None:
+    """A list built from results."""
+    lines = list(items)
+    shown = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
+    plain = "\n".join(f"- {line}" for line in lines)
+    display({"text/html": f'<ul class="{NO_MATH}">{shown}</ul>', "text/plain": plain}, raw=True)
+
+
 def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
     """A table of results; the columns `shares` are also shown as percentages."""
     shown = readable(results, shares)
@@ -64,26 +72,41 @@ def duration(seconds: float) -> str:
 
 def gap(comparison: pd.Series) -> str:
     """One row of a `flips` table, as its difference in points with the interval."""
-    value, low, high = (100 * comparison[key] for key in ("difference", "low", "high"))
-    return f"{value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})".replace("-", "−")
+    value, low, high = (
+        f"{points:+}".replace("-", "−") if (points := round(100 * comparison[key])) else "0"
+        for key in ("difference", "low", "high")
+    )
+    return f"{value} points (95% interval {low} to {high})"
 
 
 def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
     """Which rows of a `holm` table show an effect, and what the others' intervals exclude."""
     named = comparisons.assign(label=list(names))
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
-    effects = "; ".join(f"{row.label}: {gap(row)}" for _, row in found.iterrows())
-    loss, gain = math.ceil(-100 * min([0, *rest.low])), math.ceil(100 * max([0, *rest.high]))
-    narrowly = rest.label[(rest.low > 0) | (rest.high < 0)]
-    whose = "The others'" if effects else "Their"
-    intervals = f"{whose} 95% intervals each exclude"
-    if len(rest) == 1:
-        intervals = f"The 95% interval for {rest.label.iloc[0]} excludes"
-    text(
-        f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} comparisons",
-        f"({effects})." if effects else "at the 5% level.",
-        f"{intervals} a loss of more than {loss} points and a gain of more than {gain}."
-        * bool(len(rest)),
-        f"Intervals are not corrected, so some leave out zero ({'; '.join(narrowly)})."
-        * bool(len(narrowly)),
+    count = (
+        f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} "
+        "comparisons at the 5% level."
     )
+    if len(found):
+        text(count)
+        bullets(f"{row.label}: {gap(row)}." for _, row in found.iterrows())
+        if len(rest):
+            text(_nulls(rest, "The others'"))
+    else:
+        text(count, _nulls(rest, "Their"))
+
+
+def _nulls(rest: pd.DataFrame, whose: str) -> str:
+    def beyond(change: str, limits: Iterable[float]) -> str:
+        points = math.ceil(100 * max([0, *limits]))
+        return f"a {change} of more than {points} points" if points else f"any {change}"
+
+    subject = f"{whose} 95% intervals each exclude"
+    if len(rest) == 1:
+        subject = f"The 95% interval for {rest.label.iloc[0]} excludes"
+    sentence = f"{subject} {beyond('loss', -rest.low)} and {beyond('gain', rest.high)}."
+    narrowly = rest.label[(rest.low > 0) | (rest.high < 0)]
+    if narrowly.empty:
+        return sentence
+    which = f" ({'; '.join(narrowly)})" if len(rest) > 1 else ""
+    return f"{sentence} Intervals are not corrected, so they can leave out zero{which}."

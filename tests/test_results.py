@@ -83,3 +83,20 @@ def test_the_readmes_figures(sample):
         names = ["ruler", "spreadsheet-cells", "integer-code"]
         cells = [f"{ours.get(name, 'not run')} ({theirs[name]})" for name in names]
         assert f"| {sb.show.name(theirs.model)} | {' | '.join(cells)} |" in readme
+
+
+def test_the_readmes_word_order_result():
+    """test_notebooks.py ties these two tables to the stored scores."""
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    accuracy = pd.read_csv(ROOT / "figures/word-order.csv")
+    right = accuracy.set_index(["formatter", accuracy.condition.str[-11:].str.strip(" ()")]).correct
+    sheet, code = right["spreadsheet-cells"], right["integer-code"]
+    assert f"from {sheet['value/name']} to {sheet['name/name']} of {accuracy.n[0]}" in readme
+    assert f"from {code['name/name']} to {code['value/name']}" in readme
+
+    flips = pd.read_csv(ROOT / "figures/word-order-flips.csv").set_index("set")
+    before, after, _ = 100 * flips.difference["gap"]
+    assert f"from {before:.0f} points to {after:.0f}" in readme
+    for _, row in flips.loc["confirmation"].iterrows():
+        assert f"On {row.n} other problems" in readme
+        assert f"{sb.show.gap(row)} for {sb.show.name(row.model)}" in readme
