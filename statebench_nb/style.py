@@ -71,7 +71,7 @@ def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
     if "model" in shown:
         shown["model"] = short_names(shown.model)
     patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
-    patterns |= dict.fromkeys((*_SHARES, *shares), "{:.1%}")
+    patterns |= dict.fromkeys((*_SHARES, *shares), "{:z.1%}")
     if "nats" in shown:  # its interval is in nats too
         patterns |= dict.fromkeys(("nats", "low", "high"), "{:.2f}")
     patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
