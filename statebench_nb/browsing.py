@@ -10,7 +10,10 @@ from .rows import REQUIRED, SETTINGS, require
 from .style import NO_MATH, short_names
 from .tables import grade, group_keys
 
-_TEXT = "white-space:pre-wrap;overflow-wrap:anywhere;text-align:left;line-height:1.35;margin:0"
+_TEXT = (
+    "white-space:pre-wrap;overflow-wrap:anywhere;text-align:left;line-height:1.35;margin:0;"
+    "word-break:normal"  # inside a widget, JupyterLab would break lines in mid-word
+)
 
 
 def flipped(scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter") -> dict[str, pd.DataFrame]:
