@@ -13,8 +13,9 @@ unexport PYTHONDONTWRITEBYTECODE
 analysis: $(READY)  ## run the notebooks and write figures/
 	$(BIN)python -m statebench_nb.notebooks --jobs $(JOBS)
 
+# The tests' models are too small to use a second thread, so the cores go to separate tests.
 test: $(READY)
-	$(BIN)python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)ruff check .
