@@ -31,6 +31,7 @@ scores: $(READY)  ## compute whatever data/ lacks
 benchmark: $(READY)
 	$(BIN)python benchmarks/without_a_model.py
 	$(BIN)python benchmarks/against_lm_eval.py
+	$(BIN)python benchmarks/estimate.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
