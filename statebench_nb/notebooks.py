@@ -69,7 +69,8 @@ def gallery(notebooks: list[Path], folder: Path) -> str:
 
 
 def _run_in_place(path: Path) -> None:
-    print(f"Running {path.name}", flush=True)
+    # With its newline in one write, so that lines from parallel runs stay apart.
+    print(f"Running {path.name}\n", end="", flush=True)
     nbformat.write(execute(path), path)
 
 
