@@ -11,6 +11,7 @@ import timeit
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,11 @@ def ours(rows: pd.DataFrame, name: str, device: str) -> Run:
         start = time.perf_counter()
         scores = sb.score(rows, model, tokenizer=tokenizer, store=empty)
         return Run(time.perf_counter() - start, np.concatenate(scores.logliks), peak_memory())
+
+
+def without_onednn(rows: pd.DataFrame, name: str, device: str) -> Run:
+    with mock.patch.object(cpu, "onednn_is_faster", return_value=False):
+        return ours(rows, name, device)
 
 
 def theirs(rows: pd.DataFrame, name: str, device: str, dtype: str, batch_size: int) -> Run:
@@ -128,6 +134,8 @@ def main() -> None:
     if device == "cpu":
         rate, peak = operations(rows, args.model) / our_run.seconds, matrix_peak()
         print(f"We reach {rate / 1e9:.0f} of a peak {peak / 1e9:.0f} GFLOP/s: {rate / peak:.0%}.")
+        if cpu.onednn_is_faster():
+            runs["statebench_nb, without oneDNN"] = alone(without_onednn, rows, args.model, device)
     for dtype in args.dtypes:
         size, run = at_best_batch(rows, args.model, device, dtype, sizes=args.batch_sizes)
         runs[f"lm-eval, {dtype}, batch size {size}"] = run
