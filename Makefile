@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: analysis test lint lab scores benchmark
 
 analysis: $(READY)  ## run the notebooks and write figures/
-	$(BIN)python -m statebench_nb.notebooks --jobs $(JOBS)
+	$(BIN)python -m statebench_nb.project.notebooks --jobs $(JOBS)
 
 # The tests' models are too small to use a second thread, so the cores go to separate tests.
 test: $(READY)
@@ -26,7 +26,7 @@ lab: $(READY)
 	$(BIN)python -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks
 
 scores: $(READY)  ## compute whatever data/ lacks
-	$(BIN)python -m statebench_nb.study --wording "$(WORDING)"
+	$(BIN)python -m statebench_nb.project.scores --wording "$(WORDING)"
 
 benchmark: $(READY)
 	$(BIN)python benchmarks/without_a_model.py

@@ -3,20 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .answer_parts import answer_tokens, losses
-from .checkout import MODELS
-from .exporting import export, figure_folder
-from .harness import export_task, load_samples
+from . import aliases
+from .analysis.answer_tokens import answer_tokens, losses
+from .scoring.committed import MODELS
+from .plot.export import export, figure_folder
+from .scoring.harness import export_task, load_samples
 from .problems.labels import verify
 from .problems.regenerate import generate, render
-from .problems.sources import load, load_pool
+from .problems.load import load, load_pool
 from .problems.wording import FORMATS, variant
-from .sample_size import power, problems_needed
-from .sampling import funnel, sample
+from .analysis.power import power, problems_needed
+from .problems.sampling import funnel, sample
 from .scoring.scores import estimate, score, stored
-from .shortcuts import baselines
-from .statistics import holm, paired_test
-from .tables import accuracy, flips, grade
+from .analysis.baselines import baselines
+from .analysis.statistics import holm, paired_test
+from .analysis.tables import accuracy, flips, grade
 
 if TYPE_CHECKING:
     from . import plot, show
@@ -57,4 +58,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in ("plot", "show"):  # Matplotlib and IPython are slow to import
         return import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return aliases.submodule(__name__, name)

@@ -11,8 +11,8 @@ from typing import Any
 from distributed import WorkerPlugin, as_completed, get_worker
 
 from .identity import model_files
-from .loading import Loader, for_scoring, free_memory, memory_explained
-from .scorer import Scorer
+from .local.loading import Loader, for_scoring, free_memory, memory_explained
+from .local.scorer import Scorer
 from .tokens import Encoded
 
 

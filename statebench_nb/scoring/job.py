@@ -12,13 +12,13 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from ..rows import describe, prefixes
-from .architecture import max_length, text_config
+from .local.architecture import max_length, text_config
 from .identity import Identity, ModelError
 from .store import score_key
 from .tokens import Encoded, encode
 
 if TYPE_CHECKING:
-    from .loading import Loader
+    from .local.loading import Loader
 
 
 class Job:
@@ -49,7 +49,7 @@ class Job:
         missing = self.records["key"].is_null().to_numpy()
         if not missing.any():
             return
-        from .loading import Loader
+        from .local.loading import Loader
 
         self.loader = Loader(self.identity, self.dtype, device, trust_remote_code)
         config, tokenizer = self.loader.config(), self.loader.tokenizer()
@@ -143,7 +143,7 @@ class Job:
 
 
 def _score_here(model: Any, rows: dict[str, Encoded]) -> Iterable[tuple[str, dict[str, Any]]]:
-    from .scorer import Scorer
+    from .local.scorer import Scorer
 
     return zip(rows, map(Scorer(model).record, rows.values()), strict=True)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..checkout import in_checkout
+from .committed import in_checkout
 from ..rows import check_rows
 from .identity import ModelError, identify
 from .job import Job

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..checkout import CHECKOUT
+from .committed import CHECKOUT
 
 FORMAT_VERSION = 1
 METHOD = "1; whole-text tokens; the tokenizer's opening special tokens, none after"

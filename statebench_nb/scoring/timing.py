@@ -3,7 +3,7 @@
 from time import perf_counter
 from typing import Any
 
-from .architecture import text_config
+from .local.architecture import text_config
 from .job import Job
 from .tokens import Encoded
 
@@ -16,7 +16,7 @@ def time_left(job: Job) -> dict[str, Any]:
     seconds, started = 0.0, perf_counter()
 
     def trial(model: Any) -> None:
-        from .scorer import Scorer
+        from .local.scorer import Scorer
 
         nonlocal seconds
         scorer = Scorer(model)
@@ -45,7 +45,7 @@ def time_left(job: Job) -> dict[str, Any]:
 
 def operations(model: Any, row: Encoded) -> int:
     """Multiplications in the layers, in attention and in the logits; only their ratios matter."""
-    from .paths import token_tree
+    from .local.passes import token_tree
 
     config, read = text_config(model.config), len(token_tree(row)[0])
     tokens, width = len(row.context) + read, model.get_input_embeddings().weight.shape[1]

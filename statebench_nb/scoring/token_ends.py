@@ -28,7 +28,7 @@ def token_ends(scores: pd.DataFrame, store: str | Path | None, tokenizer: Any) -
     keys = [f"{key}-{row['correct_choice_index']}" for key, row in zip(keys, rows, strict=True)]
     found = dict(zip(keys, shelf.look_up(keys)["ends"].to_pylist(), strict=True))
     if missing := {key: row for key, row in zip(keys, rows, strict=True) if found[key] is None}:
-        from .loading import load_tokenizer
+        from .local.loading import load_tokenizer
 
         if in_folder and identify(label, None, store).revision != revision:
             raise ModelError(f"The files in {label} have changed since it was scored.")

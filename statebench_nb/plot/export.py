@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from .checkout import CHECKOUT, MODELS
+from ..scoring.committed import CHECKOUT, MODELS
 from .style import RC, WIDTHS
 
 TABLES: WeakKeyDictionary[Any, pd.DataFrame] = WeakKeyDictionary()  # the data behind each figure

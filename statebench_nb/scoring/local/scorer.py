@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from . import architecture, cpu
-from .paths import PATHS, Logprobs, plain, token_tree
-from .store import libraries
-from .tokens import Encoded
+from .passes import PATHS, Logprobs, plain, token_tree
+from ..store import libraries
+from ..tokens import Encoded
 
 # Largest difference from plain passes in one token's log-probability; rounding stays below it.
 TOLERANCE = {torch.float32: 5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}

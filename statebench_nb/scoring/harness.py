@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from .rows import REQUIRED, check_rows
+from ..rows import REQUIRED, check_rows
 
 _SCORED = ["model", "revision", "dtype", "joiner", "scoring_path", "prompt_tokens", "choice_tokens"]
 _SCORED += ["logliks", "null_logliks", "token_logliks"]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .rows import in_every_format, require
+from ..rows import in_every_format, require
 
 
 def sample(
@@ -84,7 +84,7 @@ def _lengths(rows: pd.DataFrame, tokenizer: Any) -> list[int]:
             )
         return list(rows.token_length)
     if isinstance(tokenizer, str | Path):
-        from .scoring.loading import load_tokenizer
+        from ..scoring.local.loading import load_tokenizer
 
         tokenizer = load_tokenizer(str(tokenizer))
     return [len(tokenizer.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

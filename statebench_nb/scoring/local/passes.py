@@ -11,7 +11,7 @@ import torch
 from transformers import DynamicCache
 
 from .architecture import text_config
-from .tokens import Encoded
+from ..tokens import Encoded
 
 Logprobs = list[list[float]]
 _ATTENTION_CELLS = 2**24  # most query-key pairs held at once, so memory is linear in the prompt

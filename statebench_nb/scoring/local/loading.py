@@ -14,7 +14,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from .architecture import needs_eager_attention
-from .identity import Identity, ModelError, explain
+from ..identity import Identity, ModelError, explain
 from .scorer import out_of_memory
 
 _SMALLER = "Try dtype='bfloat16', another device or a smaller model."

@@ -178,4 +178,4 @@ def test_a_long_prompt_and_a_large_vocabulary_take_under_a_gigabyte(kind):
     # One square mask would take 3.6 GB, and logits for every position 18 GB.
     settings = ARCHITECTURES[kind] | dict(vocab_size=152_000, max_position_embeddings=32768)
     command = [sys.executable, "-c", MEMORY, kind, repr(settings)]
-    assert int(subprocess.check_output(command, cwd=Path(__file__).parent)) < 1e9
+    assert int(subprocess.check_output(command, cwd=Path(tiny.__file__).parent)) < 1e9

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_ROOT = Path(__file__).resolve().parents[1]
+_ROOT = Path(__file__).resolve().parents[2]
 # None where the package was installed from a wheel, which carries no scores or notebooks.
 CHECKOUT = _ROOT if (_ROOT / "data" / "reported.csv").is_file() else None
 MODELS = ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M")

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from .rows import require
+from ..rows import require
 
 
 def wilson(correct: int, n: int) -> tuple[float, float]:

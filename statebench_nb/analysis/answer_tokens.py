@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from .problems.reading import Formats, Reader, readers
-from .rows import REQUIRED, SETTINGS, require
-from .scoring.token_ends import token_ends
+from ..problems.reading import Formats, Reader, readers
+from ..rows import REQUIRED, SETTINGS, require
+from ..scoring.token_ends import token_ends
 from .statistics import mean_interval
 from .tables import By, group_keys, groups, with_origin
 

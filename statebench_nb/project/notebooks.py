@@ -12,8 +12,8 @@ import nbformat
 from nbclient import NotebookClient
 from traitlets.config import Config
 
-from .checkout import in_checkout
-from .exporting import figure_folder
+from ..scoring.committed import in_checkout
+from ..plot.export import figure_folder
 
 
 class _Client(NotebookClient):

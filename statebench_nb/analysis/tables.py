@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .rows import SETTINGS, describe, is_index, require
+from ..rows import SETTINGS, describe, is_index, require
 from .statistics import paired_test, wilson
 
 RULES = ("sum", "token", "char", "byte", "pmi")

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from .problems.reading import Formats, Reader, readers
-from .rows import REQUIRED, describe, require
+from ..problems.reading import Formats, Reader, readers
+from ..rows import REQUIRED, describe, require
 
 BASELINES = ("first value", "last constant", "most like the others")
 

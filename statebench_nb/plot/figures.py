@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
 from . import layout
-from .rows import SETTINGS, require
+from ..rows import SETTINGS, require
 from .style import WIDTHS, looks, short_names, span
 
 # Dark, middling and light, so that they differ in greyscale too.

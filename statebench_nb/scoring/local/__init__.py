@@ -1,0 +1,1 @@
+"""The local back end: all that imports torch or transformers."""

@@ -1,0 +1,65 @@
+"""What release 22772ae offered still works: names, arguments, import paths, flags and notebooks.
+
+`released/` lists them as they stood in that commit. Add to it at a release; never edit it.
+"""
+
+import inspect
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import statebench_nb as sb
+from statebench_nb.cli import main
+
+RELEASED = Path(__file__).parent / "released"
+BLOCKS = re.split(r"\n(?=\S)", (RELEASED / "names.txt").read_text().strip())
+FLAGS = """--out --formats --family --source --wording --rows --problems --every --max-tokens --rule
+--joiner --device --dtype --store --skip-too-long --trust-remote-code"""
+
+
+@pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.split()[0])
+def test_names_and_arguments(block):
+    path, *entries = block.split("\n  ")
+    module = import_module(path)
+    for entry in entries:
+        name, _, arguments = entry.partition("(")
+        found = getattr(module, name)
+        if not arguments:
+            continue
+        then = inspect.signature(eval(f"lambda {arguments[:-1]}: 0")).parameters
+        now = inspect.signature(found).parameters
+        for position, old in enumerate(then.values()):
+            new = now[old.name]
+            if old.kind is not old.KEYWORD_ONLY and old.kind is not old.VAR_KEYWORD:
+                assert (list(now).index(old.name), new.kind) == (position, old.kind), entry
+            assert old.default in (old.empty, ...) or new.default == old.default, entry
+        assert all(p.default is not p.empty for p in now.values() if p.name not in then), entry
+
+
+def test_modules_are_attributes_too():
+    assert sb.tables.flips is sb.flips and sb.problems.sources.load is sb.load
+
+
+def test_flags(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    assert set(FLAGS.split()) <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+
+
+@pytest.mark.parametrize(("module", "flag"), [("notebooks", "--jobs"), ("study", "--wording")])
+def test_modules_that_ran_as_programs(module, flag):
+    command = [sys.executable, "-m", f"statebench_nb.{module}", "--help"]
+    assert flag in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("notebooks/*")), ids=lambda path: path.stem)
+def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path):
+    exec(path.read_text("utf-8"), {})
+    plt.close("all")
+    assert list((tmp_path / "figures").glob("*.pdf")) and not (tmp_path / "store").exists()
