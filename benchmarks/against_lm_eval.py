@@ -16,12 +16,12 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import torch
+from statebench_nb.scoring.loading import pick_device
+from statebench_nb.scoring.paths import token_tree
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
 from statebench_nb.scoring import cpu
-from statebench_nb.scoring.loading import pick_device
-from statebench_nb.scoring.paths import token_tree
 from statebench_nb.scoring.tokens import encode
 
 

@@ -1,61 +1,46 @@
 """How much of a language model's StateBench score belongs to the prompt's format."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import aliases
-from .analysis.answer_tokens import answer_tokens, losses
-from .scoring.committed import MODELS
-from .plot.export import export, figure_folder
-from .scoring.harness import export_task, load_samples
-from .problems.labels import verify
-from .problems.regenerate import generate, render
-from .problems.load import load, load_pool
-from .problems.wording import FORMATS, variant
-from .analysis.power import power, problems_needed
-from .problems.sampling import funnel, sample
-from .scoring.scores import estimate, score, stored
-from .analysis.baselines import baselines
-from .analysis.statistics import holm, paired_test
-from .analysis.tables import accuracy, flips, grade
 
-if TYPE_CHECKING:
-    from . import plot, show
-
-__all__ = [
-    "FORMATS",
-    "MODELS",
-    "accuracy",
-    "answer_tokens",
-    "baselines",
-    "estimate",
-    "export",
-    "export_task",
-    "figure_folder",
-    "flips",
-    "funnel",
-    "generate",
-    "grade",
-    "holm",
-    "load",
-    "load_pool",
-    "load_samples",
-    "losses",
-    "paired_test",
-    "plot",
-    "power",
-    "problems_needed",
-    "render",
-    "sample",
-    "score",
-    "show",
-    "stored",
-    "variant",
-    "verify",
-]
+# Each name is imported when it is first used, so a leaf that is deleted takes only its own along.
+_HOMES = {
+    "problems.load": "load load_pool",
+    "problems.regenerate": "generate render",
+    "problems.wording": "FORMATS variant",
+    "problems.labels": "verify",
+    "problems.sampling": "funnel sample",
+    "problems.asking": "ask",
+    "problems.questions": "questions",
+    "problems.reformat": "reformat",
+    "scoring.committed": "MODELS",
+    "scoring.scores": "estimate score stored",
+    "scoring.answers": "answer",
+    "scoring.server": "Server",
+    "scoring.harness": "export_task load_samples",
+    "analysis.grading": "grade",
+    "analysis.tables": "accuracy compare flips",
+    "analysis.statistics": "holm paired_test",
+    "analysis.power": "power problems_needed",
+    "analysis.baselines": "baselines",
+    "analysis.answer_tokens": "answer_tokens losses",
+    "analysis.spread": "rankings spread",
+    "plot.export": "export figure_folder",
+    "study": "Study",
+    "watching": "watch",
+    "project.reporting": "report",
+}
+_NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = [*sorted(_NAMES), "plot", "show"]  # noqa: F822
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("plot", "show"):  # Matplotlib and IPython are slow to import
-        return import_module(f".{name}", __name__)
+    if name in _NAMES:
+        return getattr(import_module(f".{_NAMES[name]}", __name__), name)
     return aliases.submodule(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

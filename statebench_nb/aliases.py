@@ -23,6 +23,7 @@ MOVED = {
     "scoring.loading": ["scoring.local.loading"],
     "scoring.paths": ["scoring.local.passes"],
     "scoring.scorer": ["scoring.local.scorer"],
+    "scoring.timing": ["scoring.trial", "scoring.local.batches"],
     "shortcuts": ["analysis.baselines"],
     "statistics": ["analysis.statistics"],
     "style": ["plot.style"],

@@ -12,12 +12,12 @@ import pandas as pd
 
 import statebench_nb as sb
 
+from .analysis.tables import RULES
+from .plot.style import readable
 from .problems import sampling
 from .problems.traces import FAMILIES
 from .problems.wording import POOL_FORMATS
 from .scoring.scores import DTYPES
-from .plot.style import readable
-from .analysis.tables import RULES
 
 _MODULAR = ("spreadsheet-cells-modular", "integer-code-modular")
 _JOINERS = {"newline": "\n", "space": " ", "none": ""}

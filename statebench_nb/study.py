@@ -1,3 +1,4 @@
-from .project.scores import main, published_table
+from .project.scores import main
+
 if __name__ == "__main__":
     main()

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
-from . import layout
 from ..rows import SETTINGS, require
+from . import layout
 from .style import WIDTHS, looks, short_names, span
 
 # Dark, middling and light, so that they differ in greyscale too.

@@ -11,8 +11,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from .export import TABLES
 from ..rows import SETTINGS
+from .export import TABLES
 from .style import RC, WIDTHS, short_names
 
 F = TypeVar("F", bound=Callable[..., Any])

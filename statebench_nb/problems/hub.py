@@ -30,6 +30,16 @@ def release_for(formats: Sequence[str], revision: str | None) -> str:
     return revision or (V2 if new else V1)
 
 
+def refusal(error: BaseException) -> str | None:
+    """What the Hub meant, if it answered and said no."""
+    return {
+        401: "it did not accept your credentials (401). Run `hf auth login`, or unset HF_TOKEN.",
+        403: "access is refused (403). Check the name; if it is gated, accept its terms on the "
+        "Hub and run `hf auth login`.",
+        429: "it is limiting your requests (429). Wait a few minutes, or run `hf auth login`.",
+    }.get(getattr(getattr(error, "response", None), "status_code", 0))
+
+
 def format_file(name: str) -> Path:
     path = f"formats/{name}.yaml"
     root = _fetch([path], release_for([name], None), lambda root: (root / path).is_file())
@@ -104,6 +114,8 @@ def _fetch(globs: list[str], revision: str, complete: Callable[[Path], bool]) ->
     except Exception as error:  # the HTTP client's own errors differ between releases
         if cached:
             return cached
+        if why := refusal(error):
+            raise ConnectionError(f"Cannot fetch {REPOSITORY} from the Hub: {why}") from None
         reason = str(error).strip().partition("\n")[0]
         raise ConnectionError(
             f"Cannot fetch {REPOSITORY} from the Hub ({type(error).__name__}: {reason}). Check the "

@@ -4,25 +4,38 @@ from typing import Any
 
 import pandas as pd
 
-from ..rows import REQUIRED, is_index, require
+from ..mistakes import public
+from ..rows import REQUIRED, bare, is_index, require
 from .reading import Formats, Reader, readers
 
 
-def verify(rows: pd.DataFrame, formats: Formats = None) -> pd.DataFrame:
+@public
+def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) -> pd.DataFrame:
     """One row for each check: `ok` if the labelled choice, and no other, states the result.
 
     `formats` is needed only for rows in a format of your own that were rendered elsewhere.
+    With `strict`, a row that fails is an error.
     """
     require(rows, REQUIRED)
     reader_for, reasons = readers(formats), []
     for row in rows.to_dict("records"):
         try:
-            _check(row, reader_for(row))
+            _check(bare(row), reader_for(row))
+            if bare(row)["prefix"] not in row["prefix"]:
+                raise ValueError("the prefix no longer holds its bare_prefix")
             reasons.append("")
         except ValueError as error:
             reasons.append(str(error))
     labels = [c for c in ("instance_id", "formatter", "complexity", "condition") if c in rows]
-    return rows[labels].assign(ok=[not reason for reason in reasons], reason=reasons)
+    checks = rows[labels].assign(ok=[not reason for reason in reasons], reason=reasons)
+    if strict and len(failed := checks[~checks.ok]):
+        first = failed.iloc[0]
+        raise ValueError(
+            f"{len(failed)} of {len(rows)} rows cannot be read back to their label. The first is "
+            f"{first.instance_id} as {first.formatter}: {first.reason}. Check that the format's "
+            "templates tell names, values and statements apart; `verify(rows)` lists every row."
+        )
+    return checks
 
 
 def _check(row: dict[Any, Any], reader: Reader) -> None:

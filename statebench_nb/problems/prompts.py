@@ -26,6 +26,8 @@ def write_prompt(
     if (form.values, form.value_selection) != (base.values, base.value_selection):
         values = _values(form, aside)
     names.append(form.temporary_variable)
+    facts = {"num_variables": n, "num_values": NUM_VALUES, "complexity": trace.family}
+    facts["num_assignments"] = len(trace.assignments)
 
     @cache  # a trace repeats itself
     def statement(pattern: str, step: Assignment) -> str:
@@ -35,6 +37,7 @@ def write_prompt(
             value=values[step.argument],
             delta=step.argument,
             modulus=NUM_VALUES,
+            **facts,
         )
 
     lines = [statement(form.pick(STATEMENTS[s.kind], aside), s) for s in trace.assignments]
@@ -44,12 +47,12 @@ def write_prompt(
         others = len(lines) + 1 + ("answer_prompt" in base.templates)
         filler_count = max(1, round(others * proportion / (1 - proportion)))
         width = round(sum(map(len, lines)) / len(lines))
-        notes = _filler(form, f"filler_{level}", width, names, values, rng, aside)
+        notes = _filler(form, f"filler_{level}", width, names, values, rng, aside, facts)
         lines, separator = _interleave(lines, list(islice(notes, filler_count)), rng), "\n"
 
     listed = f"{', '.join(names[:-1])}, and {names[-1]}"
     blocks = {"program": separator.join(lines)} | {
-        key: form.fill(key, aside, query_variables=listed)
+        key: form.fill(key, aside, query_variables=listed, **facts)
         for key in ("task_description", "answer_prompt")
         if key in form.templates
     }
@@ -59,7 +62,7 @@ def write_prompt(
     patterns = [form.pick("state_assertion", aside) for _ in names]
     answers = [
         form.completion_separator.join(
-            pattern.format(variable=name, value=values[value])
+            pattern.format(variable=name, value=values[value], **facts)
             for pattern, name, value in zip(patterns, names, state, strict=True)
         )
         for state in (trace.final_state, *wrong)
@@ -102,6 +105,7 @@ def _filler(
     values: list[str],
     rng: random.Random,
     aside: random.Random,
+    facts: dict[str, object],
 ) -> Iterator[str]:
     uses = form.placeholders(key)
     prose = _prose_lines(form.prose, width, rng)
@@ -111,7 +115,7 @@ def _filler(
             fields["filler_text"] = next(prose)
         if uses != {"filler_dots"} and ("filler_text" not in uses or uses & {"variable", "value"}):
             fields |= {"variable": rng.choice(names), "value": rng.choice(values)}
-        yield form.fill(key, aside, **fields)
+        yield form.fill(key, aside, **fields, **facts)
 
 
 def _prose_lines(words: Sequence[str], width: int, rng: random.Random) -> Iterator[str]:

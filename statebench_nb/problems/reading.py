@@ -6,9 +6,8 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from .regenerate import RENDERED
-from .schema import FILLERS, STATEMENTS, Format, as_pattern
-from .wording import FormatLike, as_list, find_format
+from .schema import FACTS, FILLERS, STATEMENTS, Format, as_pattern
+from .wording import FormatLike, as_list, find_format, recover, written_in
 
 Formats = FormatLike | Iterable[FormatLike] | None
 
@@ -19,12 +18,15 @@ def readers(formats: Formats = None) -> Callable[[dict[Any, Any]], "Reader"]:
     by_name = {form.name: form for form in given}
 
     @cache
-    def reader(name: str, fingerprint: str) -> Reader:
-        # Both wordings share their syntax, so a built-in format reads published rows too.
-        form = by_name.get(name) or RENDERED.get(fingerprint, (None,))[0]
-        return Reader(form or find_format(name, None))
+    def reader(name: str, *rest: Any) -> Reader:
+        if name in by_name:
+            return Reader(by_name[name])
+        try:
+            return Reader(find_format(*recover(name, *rest)))
+        except OSError:  # both wordings share their syntax, so a built-in format reads either
+            return Reader(find_format(name, None))
 
-    return lambda row: reader(str(row["formatter"]), row.get("format_hash", ""))
+    return lambda row: reader(*written_in(row))
 
 
 class Reader:
@@ -35,8 +37,8 @@ class Reader:
         self.names = (*form.variables, form.temporary_variable)
         name, value = _word(self.names), _word(form.values)
         self.fields = dict.fromkeys(("target", "source", "variable"), name)
-        self.fields |= dict.fromkeys(("delta", "modulus", "filler_index"), r"\d+")
-        self.fields |= {"value": value, "filler_dots": r"\.+"}
+        self.fields |= dict.fromkeys(("delta", "modulus", "filler_index", *FACTS), r"\d+")
+        self.fields |= {"value": value, "filler_dots": r"\.+", "complexity": r"[\w-]+"}
         self.fields |= dict.fromkeys(("filler_text", "query_variables"), r"[^\n]+")
 
         self.assignments = self._compile(STATEMENTS, rf"\n|{re.escape(form.instruction_separator)}")

@@ -1,5 +1,6 @@
 """Rows of the benchmark, rebuilt from its seeds."""
 
+import json
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -7,15 +8,24 @@ from typing import Any
 
 import pandas as pd
 
+from ..mistakes import public, warn
+from ..rows import require
 from .distractors import wrong_states
 from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, sources
 from .prompts import write_prompt
 from .schema import Format
 from .traces import State, Trace, in_family, periodic_trace
-from .wording import POOL_FORMATS, FormatLike, Wording, as_list, find_format, wording_label
+from .wording import (
+    POOL_FORMATS,
+    FormatLike,
+    Wording,
+    as_list,
+    find_format,
+    recover,
+    wording_label,
+    written_in,
+)
 
-# Rows name their format by `format_hash`, so that `render` and `verify` can take rows alone.
-RENDERED: dict[str, tuple[Format, Wording]] = {}
 POOL_LIMITS = {"ruler": 4096, "spreadsheet-cells": 4096, "integer-code": 2048}  # in tokens
 MAX_FILLER = 0.99
 _KEEP: Any = "keep"
@@ -39,11 +49,11 @@ class Problem:
             "num_values": NUM_VALUES,
             "num_assignments": source.num_assignments,
             "num_extra_assignments": source.extra_assignments,
+            "blind_chance": _blind_chance(self.trace.final_state, self.wrong),
         }
         self.instance_id = self.trace.instance_id
 
     def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> dict[str, Any]:
-        RENDERED[form.fingerprint] = form, wording
         return {
             "instance_id": self.instance_id,
             "formatter": form.name,
@@ -55,9 +65,11 @@ class Problem:
             "source": "regenerated",
             "wording": wording_label(wording),
             "format_hash": form.fingerprint,
+            "format_spec": form.recipe,  # so that `render` and `verify` can take rows alone
         }
 
 
+@public
 def generate(
     formats: FormatLike | Iterable[FormatLike],
     family: str = "r-trivial",
@@ -97,6 +109,7 @@ def regenerate_pool(wording: Wording) -> pd.DataFrame:
     return _with_lengths(pd.DataFrame(rows))
 
 
+@public
 def render(
     rows: pd.DataFrame,
     formats: FormatLike | Iterable[FormatLike] | None = None,
@@ -117,31 +130,67 @@ def render(
         condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
 
     problem_for = cache(lambda source_id, family: Problem(sources()[source_id], family))
-    found: dict[tuple[Wording, str | None], list[Format]] = {}
-    rendered = {}
-    for row in rows.to_dict("records"):
-        own, own_wording = RENDERED.get(row.get("format_hash", ""), (None, None))
-        if wording is None and own is None and row.get("wording") == "published":
+    require(rows, ["formatter", *["complexity"] * (family is None)])
+    require(rows, ["filler_distraction", "filler_proportion"] * (filler == _KEEP))
+    formats = None if formats is None else as_list(formats)
+
+    @cache
+    def forms_for(
+        name: str, fingerprint: str, recipe: str, published: bool
+    ) -> tuple[list[Format], Wording]:
+        if wording is None and published and not recipe:
             raise ValueError(
                 "These rows are in the published wording. Say where its formats are: "
                 "wording='hub' or a folder, or wording='built-in' to change the wording."
             )
-        in_wording = own_wording if wording is None else wording
-        if formats is None and wording is None and own:
-            forms = [own]
-        else:
-            key = (in_wording, row["formatter"] if formats is None else None)
-            if key not in found:
-                found[key] = _find_formats(key[1] or formats, in_wording)
-            forms = found[key]
+        in_wording = wording or json.loads(recipe or "{}").get("wording")
+        own = formats or recover(name, fingerprint, recipe, published)[0]
+        return _find_formats(own, in_wording), in_wording
+
+    rendered, borrowed = {}, set()
+    for row in rows.to_dict("records"):
+        forms, in_wording = forms_for(*written_in(row))
         problem = problem_for(row["source_example_id"], family or row["complexity"])
         shown = _filler_of(row) if filler == _KEEP else new_filler
         label = row.get("condition", "original") if condition is None else condition
+        asked = row["ask_spec"] if isinstance(row.get("ask_spec"), str) else ""
         for form in forms:
-            identity = (problem.instance_id, form.fingerprint, shown, label)
+            identity = (problem.instance_id, form.fingerprint, shown, label, asked)
             if identity not in rendered:
                 rendered[identity] = problem.row(form, shown, in_wording, label)
-    return pd.DataFrame(rendered.values())
+                if shown and shown[0] == "hard" and _borrows_filler(form):
+                    borrowed.add(form.name)
+    for name in sorted(borrowed):
+        warn(
+            f"The variant {name} rewords its base but keeps the base's hard filler. Give it a "
+            "filler_hard of its own, or render with filler=None."
+        )
+    table, ways = pd.DataFrame(rendered.values()), [identity[-1] for identity in rendered]
+    if any(ways):
+        from .asking import ask
+
+        parts = [
+            ask(own, **json.loads(str(way))) if way else own
+            for way, own in table.groupby(pd.Series(ways))
+        ]
+        return pd.concat(parts).sort_index()
+    return table
+
+
+def _borrows_filler(form: Format) -> bool:
+    """Hard filler imitates a format's statements, in words that a variant may have left behind."""
+    if not form.base or "variable" not in form.placeholders("filler_hard"):
+        return False
+    same = {key: form.templates.get(key) == texts for key, texts in form.base.templates.items()}
+    return same.get("filler_hard", False) and not (
+        same["assign_constant"] and same["state_assertion"]
+    )
+
+
+def _blind_chance(right: State, wrong: list[State]) -> float:
+    """The chance of a guesser who ignores the prompt, and picks a choice that repeats least."""
+    distinct = [len(set(state)) for state in (right, *wrong)]
+    return (distinct[0] == max(distinct)) / distinct.count(max(distinct))
 
 
 def _find_formats(formats: Any, wording: Wording) -> list[Format]:

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from ..mistakes import public
 from ..rows import in_every_format, require
 
 
+@public
 def sample(
     rows: pd.DataFrame,
     every: int = 20,
@@ -34,6 +36,7 @@ def last_stage(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
 
 
+@public
 def funnel(
     rows: pd.DataFrame,
     every: int = 20,
@@ -57,10 +60,8 @@ def stages(
     size: int | None,
 ) -> dict[str, pd.DataFrame]:
     require(rows, ["instance_id", "formatter"])
-    if every < 1 or start < 0 or (size is not None and size < 1):
-        raise ValueError("`every` and `size` must be at least 1, and `start` at least 0.")
     found = {"given": rows, "in every format": (kept := in_every_format(rows))}
-    ids = sorted(set(kept.instance_id))
+    ids = sorted(set(kept.instance_id), key=lambda name: (isinstance(name, str), name))
     if size is None:
         kept = found[f"one in {every}, by id"] = kept[kept.instance_id.isin(ids[start::every])]
     if max_tokens is not None:
@@ -83,6 +84,9 @@ def _lengths(rows: pd.DataFrame, tokenizer: Any) -> list[int]:
                 "or a tokenizer) to count tokens, or max_tokens=None for no cap."
             )
         return list(rows.token_length)
+    require(rows, ["prefix"])
+    if not isinstance(tokenizer, str | Path) and not hasattr(tokenizer, "encode"):
+        raise ValueError("tokenizer is a Hub name, a folder or a loaded tokenizer.")
     if isinstance(tokenizer, str | Path):
         from ..scoring.local.loading import load_tokenizer
 

@@ -13,6 +13,7 @@ from .plan import NUM_VALUES, digest
 
 STATEMENTS = ("assign_constant", "assign_reference", "assign_increment")  # by kind of assignment
 FILLERS = ("filler_easy", "filler_medium", "filler_hard")
+FACTS = {"num_variables", "num_values", "num_assignments", "complexity"}  # for any template
 _IN_FILLER = {"filler_dots", "filler_text", "filler_index", "variable", "value"}
 # For each template: the placeholders that it must use, and those that it may.
 PLACEHOLDERS: dict[str, tuple[set[str], set[str]]] = {
@@ -60,13 +61,16 @@ class Format:
     trailing_newline: bool = False
     prose: tuple[str, ...] = ()  # the words behind $filler_text
     base: "Format | None" = field(default=None)  # a variant draws from its base's random stream
+    recipe: str = field(default="", compare=False)  # how to make it again; rows carry this
 
     def __repr__(self) -> str:
         return f"Format({self.name!r})"
 
     @cached_property
     def fingerprint(self) -> str:
-        own = [getattr(self, key) for key in self.__dataclass_fields__ if key != "base"]
+        own = [
+            getattr(self, key) for key in self.__dataclass_fields__ if key not in ("base", "recipe")
+        ]
         return digest(*own, self.base and self.base.fingerprint)[:16]
 
     def texts(self, key: str) -> dict[str, float]:
@@ -76,7 +80,9 @@ class Format:
         return self.templates[key]
 
     def placeholders(self, key: str) -> set[str]:
-        return {name for text in self.texts(key) for name in Template(text).get_identifiers()}
+        return {
+            name for text in self.texts(key) for name in Template(text).get_identifiers()
+        } - FACTS
 
     def pick(self, key: str, rng: random.Random) -> str:
         """One of a template's texts, as a `str.format` pattern."""
@@ -97,11 +103,11 @@ def as_pattern(text: str) -> str:
     return marked.translate({ord("{"): "{{", ord("}"): "}}", 0: "{", 1: "}"})
 
 
-def read_format(path: Path, prose: Path | None = None) -> Format:
-    """Read a YAML format. `prose` replaces the filler text that the file names."""
+def read_format(path: Path, prose: Path | None = None, content: bytes | None = None) -> Format:
+    """Read a YAML format, or its `content`. `prose` replaces the filler text that it names."""
     try:
         # BaseLoader keeps 007, 1e5 and `no` as typed; the rest of YAML would make numbers of them.
-        spec = yaml.load(path.read_bytes(), _TextLoader)
+        spec = yaml.load(content or path.read_bytes(), _TextLoader)
         _check_keys(spec, ("schema_version", "name", "filler_corpus_path", *SECTIONS), "the file")
         if spec.get("schema_version", "1") != "1":
             raise ValueError(f"schema_version is {spec['schema_version']}; only 1 is known")
@@ -172,7 +178,7 @@ def _template(key: str, setting: Any) -> dict[str, float]:
         texts = {option["text"] + "": float(option.get("weight", 1)) for option in options}
     except (TypeError, KeyError, ValueError):
         raise ValueError(f"{key} must be text, or `choices` each with text and weight") from None
-    required, optional = PLACEHOLDERS[key]
+    required, optional = PLACEHOLDERS[key][0], PLACEHOLDERS[key][1] | FACTS
     for text, weight in texts.items():
         used = set(Template(text).get_identifiers())
         if not Template(text).is_valid():

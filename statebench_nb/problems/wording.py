@@ -1,11 +1,14 @@
 """Find formats by name, path or wording, and derive variants of them."""
 
+import base64
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..mistakes import public
 from . import hub
 from .schema import Format, build, read_format
 
@@ -24,9 +27,18 @@ class Variant:
     changes: dict[str, Any]
 
 
-FormatLike = str | Path | Variant
+@dataclass(frozen=True)
+class _File:
+    """A YAML format as it was when its rows were rendered."""
+
+    path: str
+    content: str  # in base 64
 
 
+FormatLike = str | Path | Variant | _File
+
+
+@public
 def variant(base: FormatLike, name: str, **changes: Any) -> Variant:
     """`base` under a new name, with some templates, vocabulary or layout changed.
 
@@ -38,7 +50,11 @@ def variant(base: FormatLike, name: str, **changes: Any) -> Variant:
 
 
 def as_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
-    listed = [formats] if isinstance(formats, str | Path | Variant) else list(formats)
+    listed = (
+        [formats]
+        if isinstance(formats, str) or not isinstance(formats, Iterable)
+        else list(formats)
+    )
     if not listed:
         raise ValueError("Name at least one format.")
     return listed
@@ -51,9 +67,68 @@ def wording_label(wording: Wording) -> str:
 def find_format(spec: FormatLike, wording: Wording) -> Format:
     if isinstance(spec, Variant):
         base = find_format(spec.base, wording)
-        return build(base, spec.changes, name=spec.name, base=base.base or base)
-    if isinstance(spec, Path) or spec.lower().endswith((".yaml", ".yml")):
-        return read_format(Path(spec).expanduser())
+        form, recipe = (
+            build(base, spec.changes, name=spec.name, base=base.base or base),
+            json.loads(base.recipe),
+        )
+        recipe["variants"] = [*recipe.get("variants", ()), [spec.name, spec.changes]]
+        return replace(form, recipe=json.dumps(recipe, default=list))
+    if not isinstance(spec, FormatLike):
+        raise ValueError(f"A format is a name, a YAML file's path or a variant; not {spec!r:.60}.")
+    if isinstance(spec, _File):
+        form, recipe = (
+            read_format(Path(spec.path), None, base64.b64decode(spec.content)),
+            {"file": vars(spec)},
+        )
+    elif isinstance(spec, Path) or spec.lower().endswith((".yaml", ".yml")):
+        if not (path := Path(spec).expanduser().absolute()).is_file():
+            raise ValueError(f"There is no file {spec}.")
+        return find_format(_File(str(path), base64.b64encode(path.read_bytes()).decode()), wording)
+    else:
+        form, recipe = _named(spec, wording), {"name": spec}
+    if wording_label(wording) == "published":
+        recipe["wording"] = (
+            "hub" if wording == "hub" else str(Path(str(wording)).expanduser().absolute())
+        )
+    return replace(form, recipe=json.dumps(recipe))
+
+
+def written_in(row: dict[Any, Any]) -> tuple[str, str, str, bool]:
+    """All that a row says of its format: the arguments of `recover`."""
+    fingerprint, recipe = (
+        v if isinstance(v := row.get(k), str) else "" for k in ("format_hash", "format_spec")
+    )
+    return (
+        str(row["formatter"]),
+        fingerprint,
+        fingerprint and recipe,
+        row.get("wording") == "published",
+    )
+
+
+def recover(
+    name: str, fingerprint: str, recipe: str, published: bool
+) -> tuple[FormatLike, Wording]:
+    """The format and wording that a row was rendered in, checked against its `format_hash`."""
+    made = json.loads(recipe) if recipe else {"name": name}
+    spec: FormatLike = _File(**made["file"]) if "file" in made else made["name"]
+    for variant_name, changes in made.get("variants", ()):
+        spec = Variant(spec, variant_name, changes)
+    wording = made.get("wording")
+    if fingerprint and (recipe or not published):  # or else nothing says where its wording is
+        try:
+            same = find_format(spec, wording).fingerprint == fingerprint
+        except ValueError:
+            same = False
+        if not same:
+            raise ValueError(
+                f"The format_hash of these rows is not that of the {name} known here. Pass the "
+                "variant or YAML file that made them, as formats=."
+            )
+    return spec, wording
+
+
+def _named(spec: str, wording: Wording) -> Format:
     if wording_label(wording) == "built-in":
         return _built_in(spec)
     if wording == "hub":

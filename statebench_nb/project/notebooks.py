@@ -12,8 +12,8 @@ import nbformat
 from nbclient import NotebookClient
 from traitlets.config import Config
 
-from ..scoring.committed import in_checkout
 from ..plot.export import figure_folder
+from ..scoring.committed import in_checkout
 
 
 class _Client(NotebookClient):

@@ -7,12 +7,12 @@ import tempfile
 import pandas as pd
 import pyarrow as pa
 
-from . import notebooks
 from .. import load_pool, render, sample, score
+from ..analysis.tables import choice_sizes
 from ..scoring.committed import MODELS, in_checkout
 from ..scoring.store import Shelf, write_table
 from ..scoring.token_ends import EndsShelf
-from ..analysis.tables import choice_sizes
+from . import notebooks
 
 # Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
 _KEPT = [

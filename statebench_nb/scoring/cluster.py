@@ -2,18 +2,30 @@
 
 import tempfile
 import threading
+import time
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from distributed import WorkerPlugin, as_completed, get_worker
+from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 
-from .identity import model_files
+from ..mistakes import note
+from .identity import ModelError, model_files
 from .local.loading import Loader, for_scoring, free_memory, memory_explained
 from .local.scorer import Scorer
+from .requests import Record, Request
 from .tokens import Encoded
+
+PATIENCE = 60  # seconds without a worker; a nanny restarts one well within that
+_RESUME = "Finished rows are stored. Check the workers' memory_limit and walltime, then run again."
+
+
+def on_workers(
+    client: Any, loader: Loader, requests: list[Request]
+) -> Iterator[tuple[str, Record]]:
+    return score_rows(client, loader, {request.key: request.tokens for request in requests})
 
 
 def score_rows(
@@ -25,11 +37,24 @@ def score_rows(
     futures = []
     try:
         futures += [
-            client.submit(_score_row, name, key, row, key=f"{name}-{key}")
-            for key, row in rows.items()
+            client.submit(_score_row, name, key, row, key=f"{name}-{key}", priority=-place)
+            for place, (key, row) in enumerate(rows.items())
         ]
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+        finished, seen = as_completed(futures, loop=client.loop), None
+        while not finished.is_empty():
+            if finished.has_ready():
+                yield next(finished).result()
+                continue
+            if client.nthreads():
+                seen = time.monotonic()
+            elif seen is None:  # a queued Slurm job may take hours to start
+                note("The Dask cluster has no worker yet; waiting for one.")
+                client.wait_for_workers(1)
+            elif time.monotonic() - seen > PATIENCE:
+                raise ModelError(f"No Dask worker is left. {_RESUME}")
+            time.sleep(0.1)
+    except KilledWorker:
+        raise ModelError(f"Dask workers keep dying on one row. {_RESUME}") from None
     finally:
         client.cancel(futures)
         client.unregister_worker_plugin(name)
@@ -43,9 +68,16 @@ class _Resident(WorkerPlugin):
     """Keeps the model on each worker, also on one that joins later, from its first row on."""
 
     def __init__(self, loader: Loader) -> None:
-        self.loader, source = loader, loader.identity.source
-        on_disk = isinstance(source, str) and not loader.identity.commit
-        self.files = {p.name: p.read_bytes() for p in model_files(Path(source))} if on_disk else {}
+        identity = loader.identity
+        on_disk = isinstance(identity.source, str) and not identity.commit
+        folders = {"source": identity.source if on_disk else None, "adapter": identity.adapter}
+        self.files = {
+            role: {path.name: path.read_bytes() for path in model_files(Path(folder))}
+            for role, folder in folders.items()
+            if folder
+        }
+        identity.check_unchanged()
+        self.loader = replace(loader, identity=replace(identity, stamps={}, former=None))
         self.scorer: Scorer | None = None
 
     def setup(self, worker: Any) -> None:
@@ -65,9 +97,11 @@ class _Resident(WorkerPlugin):
                 return self.scorer.record(row)
 
     def _load(self) -> Any:
-        if self.files:
-            for name, content in self.files.items():
-                Path(self.folder.name, name).write_bytes(content)
-            identity = replace(self.loader.identity, source=self.folder.name)
-            self.loader, self.files = replace(self.loader, identity=identity), {}
+        while self.files:
+            role, files = self.files.popitem()
+            (folder := Path(self.folder.name, role)).mkdir()
+            for name, content in files.items():
+                (folder / name).write_bytes(content)
+            identity = replace(self.loader.identity, **{role: str(folder)})  # type: ignore[arg-type]
+            self.loader = replace(self.loader, identity=identity)
         return self.loader.model()

@@ -3,12 +3,16 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
-from .store import Shelf
+from ..problems.hub import refusal
+from ..problems.plan import digest
+from .store import Shelf, StoreError
 
 
 class ModelError(ValueError):
@@ -18,33 +22,45 @@ class ModelError(ValueError):
 @dataclass(frozen=True)
 class Identity:
     label: str  # what tables call it
-    revision: str  # a Hub commit, or a fingerprint of the files or weights
+    revision: str  # a Hub commit, or a fingerprint of the files, the weights or the server
     shelf: Shelf
-    source: Any  # a Hub name, a folder, or the loaded model
+    source: Any  # a Hub name, a folder, the loaded model or a server
     commit: str | None = None
     tokenizer: Any = None
+    adapter: str | None = None  # the folder of a PEFT adapter, to put on `source`
+    stamps: dict[str, Any] = field(default_factory=dict)  # each folder, as it was fingerprinted
+    former: "Identity | None" = None  # what release 0.1 stored this model's scores under
+    dtype: str | None = None  # where it is not ours to choose
+
+    def check_unchanged(self) -> None:
+        for folder, stamp in self.stamps.items():
+            if _stamp(Path(folder)) != stamp:
+                raise ModelError(
+                    f"The files in {folder} changed while they were being read, and nothing was "
+                    "stored. Run again, or score a copy that training does not write to."
+                )
 
 
 def identify(model: Any, revision: str | None, store: str | Path | None) -> Identity:
-    """`model` is a Hub name (or `name@revision`), a folder, or a loaded model and tokenizer."""
-    if isinstance(model, tuple):
-        loaded, tokenizer = model
-        label, fingerprint = loaded.name_or_path or type(loaded).__name__, _of_loaded(*model)
-        source = loaded
-    elif not isinstance(model, str | Path):
+    """`model` is a Hub name (or `name@revision`), a folder, a loaded pair, or a server."""
+    if isinstance(model, tuple) and len(model) == 2:
+        from .local.fingerprint import of_loaded
+
+        identity = of_loaded(model[0], model[1], store)
+    elif hasattr(model, "identify"):
+        identity = model.identify(store)
+    elif not isinstance(model, str | Path) or model == "":
         raise ModelError(
-            "A model is a Hub name, a folder, or a loaded model with its tokenizer: "
+            "A model is a Hub name, a folder, a Server, or a loaded model with its tokenizer: "
             "score(rows, model, tokenizer=tokenizer)."
         )
-    elif (folder := Path(model).expanduser()).is_dir():
-        if not (folder / "config.json").is_file():
-            raise ModelError(f"The folder {model} holds no model: it has no config.json.")
-        label, fingerprint, source, tokenizer = str(model), _of_folder(folder), str(folder), None
+    elif Path(model).expanduser().is_dir():
+        identity = _in_folder(model, store)
     else:
         return _on_hub(model, revision, store)
     if revision:
-        raise ModelError(f"revision= is for Hub names, and {label} is not one.")
-    return Identity(label, fingerprint, Shelf(fingerprint, store), source, tokenizer=tokenizer)
+        raise ModelError(f"revision= is for Hub names, and {identity.label} is not one.")
+    return identity
 
 
 def explain(name: str, error: BaseException) -> ModelError:
@@ -64,13 +80,15 @@ def explain(name: str, error: BaseException) -> ModelError:
                 f"There is no model {name} on the Hub, and no such folder. Check the spelling; "
                 "for a private model, run `hf auth login`."
             )
+        if why := refusal(cause):
+            return ModelError(f"Cannot get {name} from the Hub: {why}")
         cause = cause.__cause__
     reason = " ".join(str(error).split())
     if "trust_remote_code" in reason:
         return ModelError(
             f"{name} runs code of its own. If you trust it, pass trust_remote_code=True."
         )
-    return ModelError(f"Cannot load {name} ({type(error).__name__}: {reason})")
+    return ModelError(f"Cannot load {name} ({type(error).__name__}: {shorten(reason, 300)})")
 
 
 def _on_hub(model: str | Path, revision: str | None, store: str | Path | None) -> Identity:
@@ -80,29 +98,56 @@ def _on_hub(model: str | Path, revision: str | None, store: str | Path | None) -
     if named and revision and named != revision:
         raise ModelError(f"{model} names one revision, and revision={revision!r} another.")
     shelf, revision = Shelf(name, store), named or revision
-    commit = (None if revision else shelf.pinned()) or _resolve(name, revision or "main")
+    commit = (None if revision else shelf.pinned()) or _resolve(name, revision or "main", shelf)
     return Identity(str(model), commit, shelf, name, commit)
 
 
-def _resolve(name: str, revision: str) -> str:
+def _resolve(name: str, revision: str, shelf: Shelf) -> str:
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
     from huggingface_hub import HfApi, errors, try_to_load_from_cache
 
+    # Files are fetched by commit, so the Hub's cache never learns what the revision stood for.
+    remembered = shelf.beside(f"revisions/{digest(revision)[:16]}", shelf.schema)
     try:
-        return str(HfApi().model_info(name, revision=revision, timeout=10).sha)
+        commit = str(HfApi().model_info(name, revision=revision, timeout=10).sha)
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise explain(name, error) from None
     except Exception as error:  # offline or refused; the HTTP client's errors differ by release
-        if isinstance(
-            cached := try_to_load_from_cache(name, "config.json", revision=revision), str
-        ):
-            return Path(cached).parent.name
-        reason = " ".join(str(error).split())
-        raise ModelError(
-            f"Cannot get {name} from the Hub, and it is not in the local cache. Check the name and "
-            f"the network, or give a folder. ({type(error).__name__}: {reason})"
-        ) from None
+        cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        if known := remembered.pinned() or (isinstance(cached, str) and Path(cached).parent.name):
+            return known
+        why = refusal(error) or (
+            "it is not in the local cache. Check the name and the network, or give a folder. "
+            f"({type(error).__name__}: {shorten(str(error), 200)})"
+        )
+        raise ModelError(f"Cannot get {name} from the Hub: {why}") from None
+    with suppress(StoreError):  # a store that is read-only still serves its scores
+        remembered.pin(commit)
+    return commit
+
+
+def _in_folder(model: str | Path, store: str | Path | None) -> Identity:
+    folder = Path(model).expanduser()
+    card, whole = folder / "adapter_config.json", folder / "config.json"
+    if not card.is_file() and not whole.is_file():
+        raise ModelError(f"The folder {model} holds no model: it has no config.json.")
+    stamps, revision = {str(folder): _stamp(folder)}, _of_folder(folder)
+    if not card.is_file() or any(re.match("(pytorch_)?model", p.name) for p in model_files(folder)):
+        return Identity(str(model), revision, Shelf(revision, store), str(folder), stamps=stamps)
+    settings = json.loads(card.read_bytes())
+    if not (named := settings.get("base_model_name_or_path")):
+        raise ModelError(f"{card} does not name its base model.")
+    base = identify(named, settings.get("revision"), store)
+    revision = f"files-{digest(revision, base.revision)[:24]}"
+    return replace(
+        base,
+        label=str(model),
+        revision=revision,
+        shelf=Shelf(revision, store),
+        adapter=str(folder),
+        stamps=base.stamps | stamps,
+    )
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -110,12 +155,19 @@ def model_files(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
 
 
+def _changed(path: Path) -> tuple[int, ...]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _stamp(folder: Path) -> dict[str, tuple[int, ...]]:
+    """The files that loading reads. A training run's log may go on growing beside them."""
+    read = r".*(model|config|token|vocab|merges|template).*|.*\.(safetensors|py)"
+    return {p.name: _changed(p) for p in model_files(folder) if re.fullmatch(read, p.name)}
+
+
 def _of_folder(folder: Path) -> str:
-    hashes = []
-    for path in model_files(folder):
-        stat = path.stat()
-        changed = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-        hashes.append((path.name, _of_file(path.resolve(), changed)))
+    hashes = [(path.name, _of_file(path.resolve(), _changed(path))) for path in model_files(folder)]
     return "files-" + hashlib.sha256(json.dumps(hashes).encode()).hexdigest()[:24]
 
 
@@ -123,23 +175,3 @@ def _of_folder(folder: Path) -> str:
 def _of_file(path: Path, changed: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _of_loaded(model: Any, tokenizer: Any) -> str:
-    import torch
-
-    if backend := getattr(tokenizer, "backend_tokenizer", None):
-        # Each call leaves its padding and truncation behind in the backend; ours uses neither.
-        rules = json.loads(backend.to_str()) | {"padding": None, "truncation": None}
-    else:
-        rules = {"vocabulary": tokenizer.get_vocab(), "example": tokenizer("An example.")}
-    specials = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.split_special_tokens
-    # A module's printed form shows adapters and other surgery that leave the config as it was.
-    described = [repr(model), model.config.to_dict(), type(tokenizer).__name__, rules, specials]
-    digest = hashlib.sha256(json.dumps(described, default=str).encode())
-    for name, tensor in model.state_dict().items():
-        if tensor.is_meta:
-            raise ModelError("Some of this model's weights are offloaded. Load it whole.")
-        digest.update(f"{name} {tensor.dtype}".encode())
-        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
-    return "weights-" + digest.hexdigest()[:24]

@@ -1,24 +1,23 @@
-"""One model's share of a call to `score`: find what is stored, and compute the rest."""
+"""One model's share of a call: what is stored, what is missing, and the table that results."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from tqdm import tqdm
 
-from ..rows import describe, prefixes
-from .local.architecture import max_length, text_config
+from ..mistakes import warn
+from ..rows import describe, optional, prefixes
+from . import backends
 from .identity import Identity, ModelError
-from .store import score_key
-from .tokens import Encoded, encode
-
-if TYPE_CHECKING:
-    from .local.loading import Loader
+from .progress import Progress, with_bar
+from .requests import Backend, Record, Request, in_order
+from .store import StoreError, score_key
 
 
 class Job:
@@ -26,126 +25,167 @@ class Job:
         self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
-        self.pending: dict[str, tuple[int, Encoded]] = {}
-        self.loader: Loader | None = None
+        self.shelf, self.left_out = self._shelf(), 0
+        self.source: Any = None
         self._look_up(rows)
 
-    def _requests(self) -> Iterator[tuple[str, Sequence[str]]]:
-        """The rows, followed under `pmi` by the same choices with no prompt."""
-        yield from zip(prefixes(self.rows), self.rows.choices, strict=True)
-        if self.pmi:
-            yield from (("", choices) for choices in self.rows.choices)
-
-    def _look_up(self, rows: pd.DataFrame) -> None:
-        self.rows = rows
-        self.keys = [
-            score_key(self.identity.revision, self.dtype, prefix, self.joiner, choices)
-            for prefix, choices in self._requests()
-        ]
-        self.records = self.identity.shelf.look_up(self.keys)
-
     def prepare(self, device: str | None, trust_remote_code: bool, skip_too_long: bool) -> None:
-        """Tokenize what is missing and check its length. No weights are loaded."""
-        missing = self.records["key"].is_null().to_numpy()
-        if not missing.any():
+        """Measure what is missing and check its length. No weights are loaded."""
+        if not self.pending:
             return
-        from .local.loading import Loader
-
-        self.loader = Loader(self.identity, self.dtype, device, trust_remote_code)
-        config, tokenizer = self.loader.config(), self.loader.tokenizer()
-        limit, vocabulary = max_length(config), text_config(config).vocab_size
-        over: dict[int, int] = {}
-        for request, (prefix, choices) in compress(enumerate(self._requests()), missing):
-            position = request % len(self.rows)
-            row = encode(tokenizer, prefix, self.joiner, choices)
-            if max(map(max, [row.context, *row.choices])) >= vocabulary:
-                raise ModelError(f"The tokenizer makes tokens that {self.identity.label} lacks.")
-            if row.length > limit:
-                over[position] = max(row.length, over.get(position, 0))
-            self.pending[self.keys[request]] = position, row
-        if over:
-            self._drop(over, limit, skip_too_long)
-            self.pending = {}
-            self.prepare(device, trust_remote_code, skip_too_long)
-
-    def _drop(self, over: dict[int, int], limit: float, allowed: bool) -> None:
-        ids, longest = self.rows.instance_id, max(over, key=over.__getitem__)
-        dropped = ids.isin(ids.iloc[list(over)])
-        problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
-        fault = (
-            f"{self.identity.label} reads at most {limit:,.0f} tokens, and {len(over)} rows are "
-            f"longer: {describe(self.rows, longest)} has {over[longest]:,} with its longest choice."
+        self.source = source = backends.connect(
+            self.identity, self.dtype, device, trust_remote_code
         )
-        if dropped.all():
-            raise ModelError(f"{fault} No problem fits in every format; use shorter problems.")
-        if not allowed:
-            raise ModelError(
-                f"{fault} Nothing is ever cut. Pass skip_too_long=True to drop {problems} in "
-                "every format, or sample with a lower max_tokens."
-            )
-        warnings.warn(f"{fault} Dropped {problems} in every format.", stacklevel=4)
-        self._look_up(self.rows[~dropped])
+        measured = {key: self._measured(source, request) for key, request in self.pending.items()}
+        if too_long := {key for key, request in measured.items() if request.length > source.limit}:
+            over = {
+                i % len(self.rows): measured[k].length
+                for i, k in enumerate(self.keys)
+                if k in too_long
+            }
+            dropped = _too_long(self.rows, over, self.identity.label, source.limit, skip_too_long)
+            self.left_out = self.rows.instance_id[dropped].nunique()
+            self._look_up(self.rows[~dropped])
+        self.pending = {
+            k: replace(measured[k], position=r.position) for k, r in self.pending.items()
+        }
 
     def run(self, client: Any = None) -> pd.DataFrame:
-        if self.loader and self.pending:
-            # Longest first: a lack of memory shows at once, and one audit covers all the others.
-            queue = sorted(self.pending, key=lambda key: -self.pending[key][1].length)
-            rows = {key: self.pending[key][1] for key in queue}
-            if client is None:
-                self.loader.run(lambda model: self.keep(_score_here(model, rows)))
-            else:
-                from .cluster import score_rows
+        with_bar(self.stream(client))
+        return self.table()
 
-                with closing(score_rows(client, self.loader, rows)) as results:
-                    self.keep(results)
-            self.records = self.identity.shelf.look_up(self.keys)
-            if self.records["key"].null_count:
-                raise OSError(f"Scores vanished from {self.identity.shelf.folder}. Run again.")
-        self._pin()
-        n = len(self.rows)
-        sums, counts, tokens = _by_choice(self.records["token_logliks"])
-        scores = self.rows.drop(columns="null_logliks", errors="ignore").assign(
-            model=self.identity.label,
-            revision=self.identity.revision,
-            dtype=self.dtype,
-            joiner=self.joiner,
-            logliks=sums[:n],
-            prompt_tokens=self.records["prompt_tokens"][:n].to_numpy().astype(int),
-            choice_tokens=counts[:n],
-            token_logliks=pd.Series(tokens[:n], self.rows.index, object),
-            scoring_path=self.records["path"][:n].to_pylist(),
+    def stream(self, client: Any = None, seed: int = 0) -> Generator[Progress, None, None]:
+        """Compute what is missing, and report after storing each record."""
+        if self.pending and self.identity.former:
+            from .migration import adopt
+
+            adopt(self)
+        if not self.pending:
+            return
+        queue = in_order(self.pending.values(), self.rows.instance_id, seed)
+        progress = Progress(self.identity.label, len(queue), sum(r.size for r in queue))
+        try:
+            yield progress
+            with closing(self._backend(client)(queue)) as results:  # type: ignore[type-var]
+                for key, record in results:
+                    yield progress.after(self.keep(key, record).size)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(self.stored_so_far()) from None
+
+    def keep(self, key: str, record: Record) -> Request:
+        self._check(self.pending[key], record)
+        self._pin()  # now, so that an interrupted run resumes on the same weights
+        self.shelf.add(
+            [record | {"key": key, "revision": self.identity.revision, "dtype": self.dtype}]
         )
-        return scores.assign(null_logliks=sums[n:]) if self.pmi else scores
+        self.records = None
+        return self.pending.pop(key)
+
+    def stored_so_far(self) -> str:
+        done = f"{self.finished().sum():,} of {len(self.rows):,} rows of {self.identity.label}"
+        if not self.shelf.lasts:
+            return f"{done} were scored, and are not stored."
+        return f"{done} are stored. Running the same again resumes from there."
+
+    def finished(self) -> np.ndarray:
+        """Which rows have all their records."""
+        done = np.array([key not in self.pending for key in self.keys])
+        return np.asarray(done.reshape(-1, len(self.rows)).all(axis=0))
+
+    def table(self, wanted: np.ndarray | None = None) -> pd.DataFrame:
+        """The finished rows, or those of them that are `wanted`, with their results."""
+        wanted = self.finished() if wanted is None else wanted
+        self.records = self.records or self.shelf.look_up(self.keys)
+        records = self.records.filter(np.tile(wanted, 1 + self.pmi))
+        if records["key"].null_count:
+            raise StoreError(f"Scores vanished from {self.shelf.folder}. Run again.")
+        self._pin()
+        rows = self.rows[wanted]
+        made = {"model": self.identity.label, "revision": self.identity.revision}
+        made |= {"dtype": self.dtype, "joiner": optional(rows, "row_joiner", self.joiner)}  # type: ignore[dict-item]
+        left_out = {"problems_left_out": self.left_out} if self.left_out else {}
+        return rows.assign(**made, **self._results(records, rows.index), **left_out)
+
+    def _texts(self) -> Iterator[tuple[str, str, Sequence[str], bool]]:
+        """The rows, followed under `pmi` by the same choices with no prompt."""
+        rows, joiners = self.rows, optional(self.rows, "row_joiner", self.joiner)
+        columns = prefixes(rows), optional(rows, "chat_turns"), joiners, rows.choices
+        for prefix, turns, joiner, choices in zip(*columns, strict=True):
+            if turns:
+                prefix = json.dumps([*json.loads(turns), {"role": "user", "content": prefix}])
+            yield prefix, joiner, choices, bool(turns)
+        if self.pmi:
+            yield from (("", j, c, False) for j, c in zip(joiners, rows.choices, strict=True))
+
+    def _look_up(self, rows: pd.DataFrame) -> None:
+        self.rows, revision = rows, self.identity.revision
+        self.keys = [
+            score_key(revision + " chat" * chat, self._method(), prompt, joiner, choices)
+            for prompt, joiner, choices, chat in self._texts()
+        ]
+        records = self.shelf.look_up(self.keys)
+        missing = records["key"].is_null().to_numpy()
+        self.records: pa.Table | None = records
+        self.pending: dict[str, Request] = {}
+        for i, text in compress(enumerate(self._texts()), missing) if missing.any() else ():
+            size = (len(text[0]) + sum(map(len, text[2]))) // 4 + 1
+            self.pending.setdefault(self.keys[i], Request(self.keys[i], *text, i % len(rows), size))
 
     def _pin(self) -> None:
-        if self.identity.commit:
+        if self.identity.commit and not self.identity.adapter:
             self.identity.shelf.pin(self.identity.commit)
 
-    def keep(self, results: Iterable[tuple[str, dict[str, Any]]]) -> None:
-        """Store each record as it arrives."""
-        label, origin = (
-            self.identity.label,
-            {"revision": self.identity.revision, "dtype": self.dtype},
+    # What follows is particular to likelihoods. A job for another kind of result replaces it.
+
+    def _shelf(self) -> Any:
+        return self.identity.shelf
+
+    def _method(self) -> str:
+        return self.dtype
+
+    def _measured(self, source: Any, request: Request) -> Request:
+        return source.measured(request)
+
+    def _backend(self, client: Any) -> Backend:
+        return backends.for_scores(self.source, client)
+
+    def _check(self, request: Request, record: Record) -> None:
+        if np.isnan(np.concatenate(record["token_logliks"])).any():
+            raise FloatingPointError(
+                f"{self.identity.label} gave NaN in {self.dtype} on "
+                f"{describe(self.rows, request.position)}. That row was not stored. "
+                "Check the weights, or try a wider dtype."
+            )
+
+    def _results(self, records: pa.Table, index: pd.Index) -> dict[str, Any]:
+        n, (sums, counts, tokens) = len(index), _by_choice(records["token_logliks"])
+        return {
+            "logliks": sums[:n],
+            "prompt_tokens": records["prompt_tokens"][:n].to_numpy().astype(int),
+            "choice_tokens": counts[:n],
+            "token_logliks": pd.Series(tokens[:n], index, object),
+            "scoring_path": records["path"][:n].to_pylist(),
+        } | ({"null_logliks": sums[n:]} if self.pmi else {})
+
+
+def _too_long(
+    rows: pd.DataFrame, over: dict[int, int], label: str, limit: float, allowed: bool
+) -> pd.Series:
+    """Which rows belong to a problem that the model cannot fit, if those may be dropped."""
+    ids, longest = rows.instance_id, max(over, key=over.__getitem__)
+    dropped = ids.isin(ids.iloc[list(over)])
+    problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
+    fault = f"{label} reads at most {limit:,.0f} tokens"
+    example = f"{describe(rows, longest)} has {over[longest]:,} with its answer"
+    if dropped.all():
+        raise ModelError(f"{fault}; {example}. No problem fits in every format; use shorter ones.")
+    if not allowed:
+        raise ModelError(
+            f"{fault}, and {example}. Nothing is ever cut. Pass skip_too_long=True to drop "
+            f"{problems} in every format, or sample with a lower max_tokens."
         )
-        total = sum(row.size for _, row in self.pending.values())
-        with tqdm(total=total, desc=label, unit=" tokens", unit_scale=True, delay=2) as progress:
-            for done, (key, record) in enumerate(results):
-                position, row = self.pending[key]
-                if np.isnan(np.concatenate(record["token_logliks"])).any():
-                    raise FloatingPointError(
-                        f"{label} gave NaN in {self.dtype} on {describe(self.rows, position)}. "
-                        "That row was not stored. Check the weights, or try a wider dtype."
-                    )
-                if not done:
-                    self._pin()  # now, so that an interrupted run resumes on the same weights
-                self.identity.shelf.add([{"key": key} | record | origin])
-                progress.update(row.size)
-
-
-def _score_here(model: Any, rows: dict[str, Encoded]) -> Iterable[tuple[str, dict[str, Any]]]:
-    from .local.scorer import Scorer
-
-    return zip(rows, map(Scorer(model).record, rows.values()), strict=True)
+    warn(f"Dropped {problems} in every format, because {fault}.")
+    return dropped
 
 
 def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[Any]], ...]:

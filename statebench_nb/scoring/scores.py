@@ -1,20 +1,23 @@
 """Ask for scores, ask how long they will take, or read a committed table."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..mistakes import public
+from ..rows import SCORED, check_rows, make_room
 from .committed import in_checkout
-from ..rows import check_rows
 from .identity import ModelError, identify
 from .job import Job
 from .store import read_table
-from .timing import time_left
+from .trial import time_left
 
 DTYPES = ("float32", "bfloat16", "float16")
 
 
+@public
 def score(
     rows: pd.DataFrame,
     model: Any,
@@ -32,16 +35,16 @@ def score(
 ) -> pd.DataFrame:
     """The rows, once for each model, with the log-likelihood of `joiner` and each choice.
 
-    `model` is a Hub name, `name@revision`, a folder, a loaded model (with `tokenizer`, or as a
+    `model` is a Hub name, `name@revision`, a folder, a `Server`, a loaded model (with `tokenizer`, or as a
     pair), or a list of those. Each row is stored as it is computed, and never computed twice.
     With a Dask `client`, its workers do the computing.
     """
-    jobs = _jobs(rows, model, tokenizer, revision, store, joiner, pmi, dtype)
-    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
-        job.prepare(device, trust_remote_code, skip_too_long)
+    jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
+    prepare(jobs, device, trust_remote_code, skip_too_long)
     return pd.concat([job.run(client) for job in jobs], ignore_index=True)
 
 
+@public
 def estimate(
     rows: pd.DataFrame,
     model: Any,
@@ -60,32 +63,51 @@ def estimate(
 
     A few rows are scored, to time them on this machine, and are stored like any others.
     """
-    jobs = _jobs(rows, model, tokenizer, revision, store, joiner, pmi, dtype)
-    for job in jobs:
-        job.prepare(device, trust_remote_code, skip_too_long)
+    jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
+    prepare(jobs, device, trust_remote_code, skip_too_long)
     return pd.DataFrame({"model": job.identity.label} | time_left(job) for job in jobs)
 
 
-def _jobs(
+def jobs_for(
     rows: pd.DataFrame,
     model: Any,
-    tokenizer: Any,
-    revision: str | None,
-    store: str | Path | None,
-    joiner: str,
-    pmi: bool,
-    dtype: Any,
+    joiner: str = "\n",
+    pmi: bool = False,
+    store: str | Path | None = None,
+    tokenizer: Any = None,
+    revision: str | None = None,
+    dtype: Any = "float32",
+    kind: Callable[..., Job] = Job,
 ) -> list[Job]:
+    """A job for each model, which knows what the store lacks. Nothing is loaded yet."""
     check_rows(rows)
     dtype = str(dtype).removeprefix("torch.")
     if dtype not in DTYPES:
         raise ValueError(f"dtype is one of {', '.join(DTYPES)}; not {dtype}.")
-    models = _as_list(model, tokenizer)
+    if joiner != "\n" and "row_joiner" in rows and rows.row_joiner.notna().any():
+        raise ValueError("These rows set their own joiner, in row_joiner. Change it there.")
+    models = as_list(model, tokenizer)
     if revision and len(models) > 1:
         raise ModelError("revision= is for one model. In a list, write name@revision.")
-    return [Job(rows, identify(each, revision, store), joiner, pmi, dtype) for each in models]
+    if kind is Job and {"model", "logliks"} <= set(rows):  # scores, which are being replaced
+        rows = rows.drop(columns=list(SCORED), errors="ignore")
+    rows = make_room(rows, SCORED if kind is Job else ())
+    identities = [identify(each, revision, store) for each in models]
+    _refuse_repeats([(each.label, each.revision) for each in identities])
+    return [kind(rows, each, joiner, pmi, each.dtype or dtype) for each in identities]
 
 
+def prepare(
+    jobs: list[Job],
+    device: str | None = None,
+    trust_remote_code: bool = False,
+    skip_too_long: bool = False,
+) -> None:
+    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
+        job.prepare(device, trust_remote_code, skip_too_long)
+
+
+@public
 def stored(name: str) -> pd.DataFrame:
     """A committed table: "published" (our scores in that wording), or the write-up's "reported"."""
     data = in_checkout("data")
@@ -99,14 +121,24 @@ def stored(name: str) -> pd.DataFrame:
     return pd.DataFrame(read_table(tables[name]).to_pydict())
 
 
-def _as_list(model: Any, tokenizer: Any) -> list[Any]:
+def as_list(model: Any, tokenizer: Any) -> list[Any]:
     if tokenizer is not None:
         model = (model, tokenizer)
     if isinstance(model, tuple) and len(model) == 2 and hasattr(model[0], "state_dict"):
         return [model]
     if tokenizer is not None:
         raise ModelError("tokenizer= goes with one loaded model. A name or folder brings its own.")
-    models = list(model) if isinstance(model, list | tuple) else [model]
+    models = (
+        list(model)
+        if pd.api.types.is_list_like(model) and not hasattr(model, "state_dict")
+        else [model]
+    )
     if not models:
         raise ModelError("Name at least one model.")
+    _refuse_repeats([(str(each), "") for each in models if isinstance(each, str | Path)])
     return models
+
+
+def _refuse_repeats(names: list[tuple[str, str]]) -> None:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ModelError(f"{repeated[0][0]} is listed twice. Name each model once.")

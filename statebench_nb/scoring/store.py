@@ -4,6 +4,7 @@ A file appears whole or not at all, and a merge writes its result before removin
 writers need no lock, and a crash leaves at worst a duplicate.
 """
 
+import copy
 import hashlib
 import os
 import re
@@ -36,6 +37,8 @@ SCHEMA = pa.schema(
         "libraries": pa.string(),
     }
 )
+# Sync tools and other systems add files such as `._0-….parquet` and `0-… (conflicted copy)`.
+_OUR_FILE = re.compile(r"\d+-[0-9a-f]{32}\.parquet")
 _MERGE_EVERY = 32  # single rows merge into files of 32, and those into files of 1,024
 
 
@@ -58,7 +61,7 @@ def libraries() -> str:
 class Shelf:
     """One model's scores: written to one store, and read from it and from the checkout's."""
 
-    schema, subfolder = SCHEMA, ""
+    schema, subfolder, lasts = SCHEMA, "", True
 
     def __init__(self, model: str, store: str | Path | None = None) -> None:
         default = os.environ.get("STATEBENCH_STORE") or platformdirs.user_cache_dir("statebench_nb")
@@ -68,6 +71,15 @@ class Shelf:
         name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
         self.folders = [root / name / self.subfolder for root in roots]
         self.folder = self.folders[0]
+        if roots[0].is_file():
+            raise StoreError(f"The store is a folder, and {roots[0]} is a file.")
+
+    def beside(self, subfolder: str, schema: pa.Schema) -> "Shelf":
+        """A shelf for another kind of record of the same model."""
+        other = copy.copy(self)
+        other.schema, other.folders = schema, [folder / subfolder for folder in self.folders]
+        other.folder = other.folders[0]
+        return other
 
     def pinned(self) -> str | None:
         """The commit that this model's bare name stands for."""
@@ -86,7 +98,7 @@ class Shelf:
     def look_up(self, keys: Sequence[str]) -> pa.Table:
         """One record for each key, in order; a record that is not stored is all null."""
         while True:
-            paths = [path for folder in self.folders for path in sorted(folder.glob("*.parquet"))]
+            paths = [path for folder in self.folders for path in _files(folder)]
             try:
                 tables = [read_table(path, self.schema) for path in paths]
             except FileNotFoundError:  # merged by another process since it was listed
@@ -98,22 +110,46 @@ class Shelf:
         level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
         self._write(pa.Table.from_pylist(records, self.schema), level)
         for level in (0, 1):
-            if len(paths := list(self.folder.glob(f"{level}-*.parquet"))) >= _MERGE_EVERY:
+            if len(paths := _files(self.folder, level)) >= _MERGE_EVERY:
                 self.merge(paths, level + 1)
 
     def merge(self, paths: list[Path], level: int) -> None:
         with suppress(FileNotFoundError):  # another process is merging the same files
-            self._write(pa.concat_tables(read_table(path, self.schema) for path in paths), level)
+            tables = map(read_table, paths)  # whole, with any columns that a later release added
+            self._write(pa.concat_tables(tables, promote_options="permissive"), level)
             for path in paths:
-                path.unlink(missing_ok=True)
+                with suppress(PermissionError):  # on Windows, while a reader has it open
+                    path.unlink(missing_ok=True)
 
     def compact(self) -> None:
         """Merge all small files into one."""
-        if loose := sorted(self.folder.glob("[01]-*.parquet")):
+        if loose := _files(self.folder, "[01]"):
             self.merge(loose, level=2)
 
     def _write(self, table: pa.Table, level: int) -> None:
         write_table(self.folder / f"{level}-{uuid.uuid4().hex}.parquet", table)
+
+
+class Unstored(Shelf):
+    """For a model that cannot be fingerprinted: its scores last as long as the call."""
+
+    lasts = False
+
+    def __init__(self, schema: pa.Schema = SCHEMA) -> None:
+        self.schema, self.records = schema, dict[str, dict[str, Any]]()
+
+    def look_up(self, keys: Sequence[str]) -> pa.Table:
+        return pa.Table.from_pylist([self.records.get(key, {}) for key in keys], self.schema)
+
+    def add(self, records: list[dict[str, Any]]) -> None:
+        self.records |= {record["key"]: record for record in records}
+
+    def beside(self, subfolder: str, schema: pa.Schema) -> Shelf:
+        return Unstored(schema)
+
+
+def _files(folder: Path, level: int | str = "*") -> list[Path]:
+    return sorted(p for p in folder.glob(f"{level}-*.parquet") if _OUR_FILE.fullmatch(p.name))
 
 
 def read_table(path: Path, schema: pa.Schema | None = None) -> pa.Table:

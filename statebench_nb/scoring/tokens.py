@@ -1,8 +1,13 @@
 """Where a prompt ends and its choices begin, in tokens."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
+
+# Some chat templates write today's date, and a score must not depend on the day it was computed.
+CHAT_DATE = datetime(2025, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -13,32 +18,51 @@ class Encoded:
 
     @property
     def length(self) -> int:
-        return len(self.context) + max(map(len, self.choices))
+        return len(self.context) + max(map(len, self.choices), default=0)
 
     @property
     def size(self) -> int:
         return len(self.context) + sum(map(len, self.choices))
 
 
-def encode(tokenizer: Any, prefix: str, joiner: str, choices: Sequence[str]) -> Encoded:
+def encode(
+    tokenizer: Any, prefix: str, joiner: str, choices: Sequence[str], chat: bool = False
+) -> Encoded:
     """Tokenize each whole text, and cut all at the first place where one leaves the prompt.
 
     A token can span the join (Qwen makes one of a colon and a newline), so tokenizing prompt and
-    choice apart would show the model a sequence that it never meets in real text.
+    choice apart would show the model a sequence that it never meets in real text. Under `chat`,
+    `prefix` is a dialogue in JSON, and the model's template supplies any BOS.
     """
+    prefix = in_template(tokenizer, prefix) if chat else prefix
     texts = [prefix, *(prefix + joiner + choice for choice in choices)]
     prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if not all(wholes):
         raise ValueError("The tokenizer makes no tokens of this text; is it the model's own?")
-    cut = min(min(_shared(prompt, whole), len(whole) - 1) for whole in wholes)
-    opening = _opening(tokenizer)
+    cut = min([len(prompt), *(min(shared(prompt, whole), len(whole) - 1) for whole in wholes)])
+    opening = [] if chat else _opening(tokenizer)
     if prompt[:cut][: len(opening)] == opening:
         opening = []  # the prompt spells out its own BOS
     context = opening + prompt[:cut] or [_start_token(tokenizer)]
     return Encoded(context, [whole[cut:] for whole in wholes], len(opening) + len(prompt))
 
 
-def _shared(a: list[int], b: list[int]) -> int:
+def in_template(tokenizer: Any, messages: str) -> str:
+    from jinja2 import TemplateError
+
+    try:
+        return tokenizer.apply_chat_template(
+            json.loads(messages),
+            tokenize=False,
+            add_generation_prompt=True,
+            strftime_now=CHAT_DATE.strftime,
+        )
+    except TemplateError as error:
+        raise ValueError(f"The model's chat template refuses this dialogue: {error}") from None
+
+
+def shared(a: list[int], b: list[int]) -> int:
+    """How many tokens two texts have in common at their start."""
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 

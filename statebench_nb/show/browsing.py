@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from ..rows import REQUIRED, SETTINGS, require
-from ..plot.style import NO_MATH, short_names
 from ..analysis.tables import grade, group_keys
+from ..plot.style import NO_MATH, short_names
+from ..rows import REQUIRED, SETTINGS, require
 
 _TEXT = (
     "white-space:pre-wrap;overflow-wrap:anywhere;text-align:left;line-height:1.35;margin:0;"

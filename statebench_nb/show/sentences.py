@@ -8,11 +8,11 @@ from collections.abc import Iterable
 import pandas as pd
 from IPython.display import display
 
+from ..plot.style import NO_MATH, readable, short_names
+from ..plot.style import span as span
 from .browsing import flipped as flipped
 from .browsing import picker as picker
 from .browsing import side_by_side as side_by_side
-from ..plot.style import NO_MATH, readable, short_names
-from ..plot.style import span as span
 
 
 def text(*sentences: str) -> None:

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from PIL import Image
+from statebench_nb.checkout import MODELS
 
 import statebench_nb as sb
-from statebench_nb.checkout import MODELS
 
 
 def made_up(models, formats=sb.FORMATS):

@@ -2,11 +2,11 @@
 
 import pytest
 import tiny
+from statebench_nb.scoring.loading import Loader
+from statebench_nb.scoring.scorer import Scorer
 
 import statebench_nb as sb
 from statebench_nb.scoring import timing
-from statebench_nb.scoring.loading import Loader
-from statebench_nb.scoring.scorer import Scorer
 
 
 @pytest.fixture

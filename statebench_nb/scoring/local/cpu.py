@@ -18,11 +18,13 @@ class OneDNN(TorchFunctionMode):
     """Reroutes calls while it is active, so the model is neither changed nor copied."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is linear and not kwargs:
-            x, weight = args[:2]
+        if func in (linear, torch.addmm) and not kwargs:
+            # GPT-2's layers call addmm, with their weights the other way round.
+            x, weight, *bias = args if func is linear else (args[1], args[2].T, args[0])
             # For a few tokens the product is memory-bound, and the default kernel starts sooner.
-            if x.dtype == weight.dtype == torch.float32 and x.numel() >= 16 * x.shape[-1]:
-                return onednn_linear(*args)
+            large = x.dtype == weight.dtype == torch.float32 and x.numel() >= 16 * x.shape[-1]
+            if large and (func is linear or args[0].ndim == 1):
+                return onednn_linear(x, weight, *bias)
         return func(*args, **(kwargs or {}))
 
 

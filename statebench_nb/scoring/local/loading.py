@@ -3,20 +3,29 @@
 import copy
 import gc
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+)
 
-from .architecture import needs_eager_attention
 from ..identity import Identity, ModelError, explain
+from .architecture import needs_eager_attention
 from .scorer import out_of_memory
+from .surgery import has_global_hooks, unwrapped
 
+T = TypeVar("T")
 _SMALLER = "Try dtype='bfloat16', another device or a smaller model."
 
 
@@ -29,26 +38,26 @@ class Loader:
 
     def config(self) -> Any:
         source = self.identity.source
-        config = self._fetch(AutoConfig) if isinstance(source, str) else source.config
-        if config.is_encoder_decoder:
-            raise ModelError(
-                f"{self.identity.label} is an encoder-decoder ({config.model_type}). "
-                "Scoring needs a causal language model."
-            )
+        if not isinstance(source, str):
+            return source.config
+        check_causal(self.identity.label, config := self._fetch(AutoConfig))
         return config
 
     def tokenizer(self) -> Any:
-        loaded = self.identity.tokenizer
-        return self._fetch(AutoTokenizer) if loaded is None else copy.deepcopy(loaded)
+        if (loaded := self.identity.tokenizer) is not None:
+            return copy.deepcopy(loaded)
+        if (adapter := self.identity.adapter) and Path(adapter, "tokenizer_config.json").is_file():
+            return self._fetch(AutoTokenizer, adapter)
+        return _whole(self._fetch(AutoTokenizer), self.identity.label)
 
     def model(self) -> Any:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
 
-    def run(self, work: Callable[[Any], None]) -> None:
-        """Call `work` with the model, then free the model whatever happens."""
+    def stream(self, work: Callable[[Any], Iterator[T]]) -> Generator[T, None, None]:
+        """What `work` yields with the model, which is then freed whatever happens."""
         try:
             with memory_explained(self):
-                self._lend(work)
+                yield from self._lend(work)
         except BaseException as error:
             # A notebook keeps the last traceback, whose frames would keep the weights.
             cause: BaseException | None = error
@@ -59,35 +68,50 @@ class Loader:
         finally:
             free_memory()
 
-    def _lend(self, work: Callable[[Any], None]) -> None:
+    def _lend(self, work: Callable[[Any], Iterator[T]]) -> Iterator[T]:
         with for_scoring(model := self.model()):
-            work(model)
+            yield from work(model)
 
     def _load(self) -> Any:
+        if has_global_hooks():
+            raise ModelError(
+                f"A global PyTorch hook would change the scores stored for {self.identity.label}. "
+                "Remove it, or load the model yourself and pass it with its tokenizer."
+            )
         config, device, dtype = self.config(), pick_device(self.device), getattr(torch, self.dtype)
-        eager = {"attn_implementation": "eager"} if needs_eager_attention(config) else {}
+        options = {"attn_implementation": "eager"} if needs_eager_attention(config) else {}
+        # A model's own code comes from the weights' commit, unless it is in another repository.
+        if (code := getattr(config, "auto_map", None)) and "--" not in str(code):
+            options["code_revision"] = self.identity.commit  # type: ignore[assignment]
         with _explained(self.identity.label), torch.device("meta"):
             outline = AutoModelForCausalLM.from_config(
-                config, trust_remote_code=self.trust_remote_code, **eager
+                config, trust_remote_code=self.trust_remote_code, **options
             )
         self._check_fit(outline, device)
         model, report = self._fetch(
-            AutoModelForCausalLM, dtype=dtype, output_loading_info=True, **eager
+            AutoModelForCausalLM, dtype=dtype, output_loading_info=True, **options
         )
         if missing := sorted(report["missing_keys"]):
             raise ModelError(
                 f"{self.identity.label} lacks weights that a causal language model needs "
                 f"({', '.join(missing[:3])}); they would be random."
             )
+        if self.identity.adapter:
+            if not find_spec("peft"):
+                raise ModelError(f"{self.identity.label} is an adapter. Run `pip install peft`.")
+            from peft import PeftModel
+
+            with _explained(self.identity.label):
+                model = unwrapped(PeftModel.from_pretrained(model, self.identity.adapter))
+        if self.identity.stamps:  # weights that are mapped from a file would change with the file
+            for weight in model.parameters():
+                weight.data = weight.data.clone()
+        self.identity.check_unchanged()
         return model.to(device)
 
     def _convert(self) -> Any:
         """The user's own model; or a copy, if it is in another dtype or on another device."""
         model, dtype = self.identity.source, getattr(torch, self.dtype)
-        if model.get_output_embeddings() is None:
-            raise ModelError(
-                f"{type(model).__name__} has no output layer; use AutoModelForCausalLM."
-            )
         device = pick_device(self.device) if self.device else model.device
         there = device.type == model.device.type and device.index in (None, model.device.index)
         if model.dtype == dtype and there:
@@ -103,7 +127,7 @@ class Loader:
     def _check_fit(self, model: Any, device: torch.device) -> None:
         """Refuse early: a process that outgrows main memory is killed without a message."""
         needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
-        free = {"main memory": psutil.virtual_memory().available}
+        free = {"main memory": _main_memory()}
         if device.type == "cuda":
             free[str(device)] = torch.cuda.mem_get_info(device)[0]
         for place, size in free.items():
@@ -113,33 +137,85 @@ class Loader:
                     f"in {self.dtype}, and {place} has {size / 1e9:.1f} GB free. {_SMALLER}"
                 )
 
-    def _fetch(self, kind: Any, **options: Any) -> Any:
+    def _fetch(self, kind: Any, folder: str | None = None, **options: Any) -> Any:
         with _explained(self.identity.label):
             return kind.from_pretrained(
-                self.identity.source,
-                revision=self.identity.commit,
+                folder or self.identity.source,
+                revision=None if folder else self.identity.commit,
                 trust_remote_code=self.trust_remote_code,
                 **options,
             )
 
 
+def check_causal(label: str, config: Any) -> None:
+    """From the config alone, before any weights are fetched."""
+    if config.is_encoder_decoder:
+        kind = "an encoder-decoder"
+    elif "AutoModelForCausalLM" in getattr(config, "auto_map", ()):
+        return
+    elif type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
+        kind = "a masked language model"
+    elif type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and config.__module__.startswith(
+        "transformers."
+    ):
+        kind = "another kind of model"
+    else:
+        return
+    raise ModelError(
+        f"{label} is not a causal language model: {config.model_type} is {kind}. "
+        "Scoring needs one that reads from left to right, such as GPT-2 or Llama."
+    )
+
+
 def load_tokenizer(name: str) -> Any:
     source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     with _explained(name):
-        return AutoTokenizer.from_pretrained(
-            source, revision=revision or None, trust_remote_code=False
+        options = {"revision": revision or None, "trust_remote_code": False}
+        tokenizer = AutoTokenizer.from_pretrained(source, **options)
+    return _whole(tokenizer, name)
+
+
+def _whole(tokenizer: Any, label: str) -> Any:
+    """With no files to read, transformers makes up a tokenizer of little but special tokens."""
+    if len(tokenizer) < len(tokenizer.all_special_ids) + 16:
+        files = " or ".join(
+            dict.fromkeys(["tokenizer.json", *tokenizer.vocab_files_names.values()])
         )
+        raise ModelError(
+            f"{label} has no tokenizer files ({files}). Save the model's tokenizer beside its "
+            "weights, with tokenizer.save_pretrained."
+        )
+    return tokenizer
 
 
 def pick_device(asked: str | None) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     try:
         device = torch.device(asked or next((kind for kind in present if present[kind]), "cpu"))
-    except RuntimeError:
+    except (RuntimeError, TypeError):
         raise ModelError(f"Unknown device {asked!r}; use cpu, cuda, cuda:1 or mps.") from None
-    if not present.get(device.type, True):
-        raise ModelError(f"The device {asked} is not available to this build of PyTorch.")
+    driver = getattr(torch, device.type, None)
+    count = driver.device_count() if driver and getattr(driver, "is_available", bool)() else 0
+    if (device.index or 0) >= count:
+        has = f"{count} of that kind, numbered from 0" if count else "none of that kind"
+        raise ModelError(f"The device {asked} is not available: PyTorch finds {has}.")
     return device
+
+
+def _main_memory(root: Path = Path("/")) -> int:
+    """Bytes free: on the machine, and under each limit that a container or a Slurm job sets."""
+    free, groups = [psutil.virtual_memory().available], root / "proc/self/cgroup"
+    for line in groups.read_text().splitlines() if groups.is_file() else ():
+        _, controllers, group = line.split(":", 2)
+        base = root / "sys/fs/cgroup" / controllers
+        limit, used = ("limit_in_bytes", "total_rss") if controllers else ("max", "anon")  # v1, v2
+        for folder in (
+            base / name.relative_to("/") for name in (Path(group), *Path(group).parents)
+        ):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                held = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                free.append(int((folder / f"memory.{limit}").read_text()) - int(held.get(used, 0)))
+    return min(free)
 
 
 def free_memory() -> None:
@@ -180,9 +256,11 @@ def for_scoring(model: Any) -> Iterator[None]:
             undo.callback(setattr, module, "training", module.training)
         model.eval()
         attention = model.config._attn_implementation
-        if needs_eager_attention(model.config) and attention != "eager":
-            undo.callback(model.set_attn_implementation, attention)
-            model.set_attn_implementation("eager")
+        # Flash attention takes neither float32 nor a mask of its caller's.
+        safe = "sdpa" if "flash" in str(attention) else attention
+        if (safe := "eager" if needs_eager_attention(model.config) else safe) != attention:
+            undo.callback(setattr, model.config, "_attn_implementation", attention)
+            model.set_attn_implementation(safe)
         backends = torch.backends
         for kernel in (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul):  # type: ignore[attr-defined]
             undo.callback(setattr, kernel, "fp32_precision", kernel.fp32_precision)

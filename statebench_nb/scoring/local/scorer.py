@@ -2,25 +2,32 @@
 
 import math
 import random
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from . import architecture, cpu
-from .passes import PATHS, Logprobs, plain, token_tree
+from ...mistakes import note
 from ..store import libraries
 from ..tokens import Encoded
+from . import architecture, cpu, token_trees
+from .batches import batches
+from .forward import Logprobs
+from .passes import PATHS, plain
+from .surgery import is_patched
 
-# Largest difference from plain passes in one token's log-probability; rounding stays below it.
+# Largest difference from plain passes in one token's log-probability. A model whose own rounding
+# is larger gets a multiple of that, up to a cap that every wrong path exceeds.
 TOLERANCE = {torch.float32: 5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
+_NOISE_TIMES, _NOISE_CAP = 8, 0.1
 # Their configs state every window, and the test suite checks them at length.
-KNOWN = {"llama", "qwen2", "qwen3", "gpt2", "granite"}
+KNOWN = {"llama", "qwen2", "qwen3", "gpt2", "gpt_neox", "granite"}
 # A plain pass can take memory in the square of its length, so longer rows are not audited.
 MAX_AUDIT = 4096
+_NEIGHBOUR = Encoded([0] * 5, [[0]], 5)  # sorts first in a tree, and shifts what follows
 
 
 class Scorer:
@@ -29,18 +36,21 @@ class Scorer:
     def __init__(self, model: Any) -> None:
         self.model, self.config = model, model.config
         self.tolerance = TOLERANCE[model.dtype]
-        self.known = self.config.model_type in KNOWN and model.__module__.startswith(
-            "transformers."
-        )
+        stock = model.__module__.startswith("transformers.") and not is_patched(model)
+        self.known = self.config.model_type in KNOWN and stock
         self.tree_limit = architecture.tree_limit(self.config)
         self.rescaled_after = architecture.rescaled_after(self.config)
-        tuned = model.device.type == "cpu" and model.dtype == torch.float32
-        self.kernels = ["+onednn", ""] if tuned and cpu.onednn_is_faster() else [""]
+        on_cpu = model.device.type == "cpu"
+        tuned = on_cpu and model.dtype == torch.float32 and cpu.onednn_is_faster()
+        self.kernels = ["+onednn", ""] if tuned else [""]
+        self.budget = token_trees.BUDGET * (1 if on_cpu else 4)
         self.trusted = {"plain": True}
         self.audited: dict[str, int] = {}
-        self.probe = _probe(self.config)
-        self.expected = self._run("plain", self.probe)
-        # The probe's choices open alike, so a model that cannot look ahead scores that alike.
+        self.noted: set[str] = set()
+        self.probe = probe(self.config)
+        self.expected = self._plain(self.probe)
+        # The probe's choices open alike and are of one length, since rounding depends on a pass's
+        # length. So a model that cannot look ahead scores their opening alike, on any processor.
         if np.ptp([choice[:2] for choice in self.expected], axis=0).max() > self.tolerance:
             raise ValueError(
                 f"This {self.config.model_type} model is not causal: later tokens change its "
@@ -50,56 +60,120 @@ class Scorer:
     def __call__(self, row: Encoded) -> tuple[Logprobs, str]:
         """Each choice's token log-probabilities, and the name of the path that gave them."""
         for path in self._candidates(row):
-            if path not in self.trusted:
-                self.trusted[path] = self._agrees(self._attempt(path, self.probe), self.expected)
-            if self.trusted[path] and (scored := self._attempt(path, row)):
+            if scored := self._attempt(path, row):
                 if self._audit(path, row, scored):
                     return scored, path
                 self.trusted[path] = False
-        return self._run("plain", row), "plain"
+        return self._plain(row), "plain"
 
     def record(self, row: Encoded) -> dict[str, Any]:
         """What the store keeps of a row's scores, and of how they were made."""
-        logprobs, path = self(row)
+        return self._record(row, *self(row))
+
+    def records(self, rows: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each row's key and record as it finishes, with several rows in a pass where that is safe."""
+        for batch in batches(rows, self.budget):
+            for key, row in sorted(batch.items(), key=lambda item: -item[1].length):
+                path = next(self._candidates(row), "plain")
+                if not path.startswith("tree") or self._needs_audit(path, row):
+                    yield key, self.record(batch.pop(key))
+            if batch:
+                yield from self._together(batch)
+
+    def _together(self, batch: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
+        keys, rows = list(batch), list(batch.values())
+        path = next(self._candidates(rows[0]))
+        results = token_trees.score(self.model, rows, self.budget, self.known)
+        while done := self._tried(path, lambda: next(results, None)):
+            number, scored = done
+            if not np.isnan(np.concatenate(scored)).any():  # or else it may be a neighbour's
+                yield keys[number], self._record(batch.pop(keys[number]), scored, path)
+        for key, row in batch.items():
+            yield key, self.record(row)
+
+    def _record(self, row: Encoded, logprobs: Logprobs, path: str) -> dict[str, Any]:
+        if path != "tree" + self.kernels[0] and path not in self.noted:
+            self.noted.add(path)
+            note(f"Scoring takes the slower path {path!r}, because {self._why_slower(path, row)}.")
         made = {"path": path, "device": self.model.device.type, "libraries": libraries()}
         return {"token_logliks": logprobs, "prompt_tokens": row.prompt_tokens} | made
 
+    def _why_slower(self, path: str, row: Encoded) -> str:
+        if path == "tree":
+            return "oneDNN's results differ from plain passes on this model"
+        return self._no_tree(row) or "a token tree does not match plain passes on this model"
+
+    def _no_tree(self, row: Encoded) -> str | None:
+        if row.length > self.rescaled_after:
+            return f"this model rescales its positions past {self.rescaled_after:,} tokens"
+        if not self.tree_limit:
+            return "this model has recurrent or convolutional layers"
+        if row.length > self.tree_limit:
+            return f"a row is longer than this model's attention window of {self.tree_limit:,}"
+        # No audit could show a window that the config does not mention.
+        if not self.known and (row.length > MAX_AUDIT or self.model.dtype != torch.float32):
+            return f"a token tree can be checked only in float32, up to {MAX_AUDIT:,} tokens"
+        return None
+
     def _candidates(self, row: Encoded) -> Iterator[str]:
         if row.length <= self.rescaled_after:
-            span = len(row.context) + len(token_tree(row)[0])
-            # Elsewhere no audit could show a window that the config does not mention.
-            checkable = self.known or (
-                row.length <= MAX_AUDIT and self.model.dtype == torch.float32
-            )
-            names = ["tree"] * (span <= self.tree_limit and checkable) + ["fork", "step"]
-            yield from (name + kernel for name in names for kernel in self.kernels)
+            names = ["tree"] * (not self._no_tree(row)) + ["fork", "step"]
+            for path in (name + kernel for name in names for kernel in self.kernels):
+                if path not in self.trusted:
+                    scored = self._attempt(path, self.probe)
+                    self.trusted[path] = self._agrees(scored, self.expected, self.probe)
+                if self.trusted[path]:
+                    yield path
+
+    def _needs_audit(self, path: str, row: Encoded) -> bool:
+        return not self.known and self.audited.get(path, 0) < row.length <= MAX_AUDIT
 
     def _audit(self, path: str, row: Encoded, scored: Logprobs) -> bool:
-        if self.known or not self.audited.get(path, 0) < row.length <= MAX_AUDIT:
+        if not self._needs_audit(path, row):
             return True
         self.audited[path] = row.length
-        # The last choice lies furthest from the prompt in a tree, and follows the others in a fork.
-        return self._agrees(scored[-1:], self._run("plain", replace(row, choices=row.choices[-1:])))
+        # This choice lies furthest from the prompt in a tree.
+        last = max(range(len(row.choices)), key=row.choices.__getitem__)
+        alone = replace(row, choices=[row.choices[last]])
+        return self._agrees([scored[last]], self._plain(alone), alone)
 
-    def _agrees(self, scored: Logprobs | None, expected: Logprobs) -> bool:
+    def _agrees(self, scored: Logprobs | None, expected: Logprobs, row: Encoded) -> bool:
         if scored is None:
             return False
-        gaps = np.concatenate(scored) - np.concatenate(expected)
-        return bool(np.abs(gaps).max() <= self.tolerance)
+        if (gap := _gap(scored, expected)) <= self.tolerance or not gap <= _NOISE_CAP:
+            return gap <= self.tolerance
+        with _rounded_otherwise(self.model):
+            return gap <= _NOISE_TIMES * _gap(self._plain(row), expected)
 
     def _attempt(self, path: str, row: Encoded) -> Logprobs | None:
+        name = path.partition("+")[0]
+        if name != "tree":
+            return self._tried(path, lambda: PATHS[name](self.model, row), last_chance=True)
+        # Beside a neighbour, and the probe in pieces, so that the checks cover both.
+        rows = [row] if self.known and row is not self.probe else [row, _NEIGHBOUR]
+        while True:
+            budget = min(self.budget, 24) if row is self.probe else self.budget
+            results, before = token_trees.score(self.model, rows, budget, self.known), self.budget
+            scored = self._tried(path, lambda r=results: dict(r)[0], last_chance=before <= 16)  # type: ignore[misc]
+            if self.budget == before:
+                return scored
+
+    def _tried(self, path: str, work: Callable[[], Any], last_chance: bool = False) -> Any:
+        """What `work` gives on the path's kernel; or None, with the budget halved if memory ran out."""
         try:
-            return self._run(path, row)
+            with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
+                return work()
         except Exception as error:  # an architecture can refuse a shortcut in any way it likes
             if out_of_memory(error):
-                raise
+                if last_chance:
+                    raise
+                self.budget = max(16, self.budget // 2)
             return None
 
-    def _run(self, path: str, row: Encoded) -> Logprobs:
-        name, _, kernel = path.partition("+")
-        with torch.no_grad(), cpu.OneDNN() if kernel else nullcontext():
+    def _plain(self, row: Encoded) -> Logprobs:
+        with torch.no_grad():
             if row.length <= self.rescaled_after:
-                return PATHS[name](self.model, row)
+                return plain(self.model, row)
             scored = []
             for choice in row.choices:
                 scored += plain(self.model, replace(row, choices=[choice]))
@@ -109,15 +183,41 @@ class Scorer:
 
 
 def out_of_memory(error: BaseException) -> bool:
-    phrases = ("out of memory", "can't allocate memory", "cannot allocate memory")
+    phrases = (
+        *("out of memory", "can't allocate memory", "cannot allocate memory"),
+        *("_alloc_failed", "invalid buffer size", "not enough memory"),  # cuBLAS, MPS, Windows
+        *("paging file is too small", "bad allocation", "bad_alloc"),
+    )
     return isinstance(error, MemoryError) or any(p in str(error).lower() for p in phrases)
 
 
-def _probe(config: Any) -> Encoded:
-    """A short prompt, and choices that branch after two tokens and differ in length."""
+def probe(config: Any) -> Encoded:
+    """A short prompt, and choices of one length that branch after two tokens."""
     room = min(architecture.max_length(config), architecture.rescaled_after(config), 32)
     rng, size = random.Random(0), architecture.text_config(config).vocab_size
     tokens = [rng.randrange(size // 8, size // 2) for _ in range(64)]
     context = tokens[: max(1, math.floor(room) - 10)]
-    tails = (tokens[34:42], tokens[42:45], tokens[45:52])
+    tails = (tokens[34:42], tokens[42:50], tokens[50:58])
     return Encoded(context, [tokens[32:34] + tail for tail in tails], len(context))
+
+
+def _gap(scored: Logprobs, expected: Logprobs) -> float:
+    return float(np.abs(np.concatenate(scored) - np.concatenate(expected)).max())
+
+
+@contextmanager
+def _rounded_otherwise(model: Any) -> Iterator[None]:
+    """Move each layer's output by about one rounding error, as another kernel would."""
+    rng = torch.Generator().manual_seed(0)
+
+    def nudge(_: Any, __: Any, output: Any) -> Any:
+        if isinstance(output, torch.Tensor) and output.is_floating_point():
+            noise = torch.randn(output.shape, generator=rng).to(output)
+            return output + output * noise * torch.finfo(output.dtype).eps
+        return output
+
+    with ExitStack() as hooks:
+        for module in model.modules():
+            if next(module.parameters(recurse=False), None) is not None:
+                hooks.enter_context(module.register_forward_hook(nudge))
+        yield

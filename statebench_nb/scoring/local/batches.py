@@ -1,0 +1,38 @@
+"""Which rows share a pass, and what a row costs."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from ..tokens import Encoded, shared
+from .architecture import text_config
+from .passes import token_tree
+
+
+def batches(rows: dict[str, Encoded], budget: int) -> Iterator[dict[str, Encoded]]:
+    """Runs of consecutive rows. The first goes alone, so that a result or a fault comes early."""
+    contexts = sorted(row.context for row in rows.values())
+    common = sum(shared(a, b) for a, b in pairwise(contexts))
+    # Short runs finish problems in their order. Long ones pay only where openings are shared.
+    limit = budget * (64 if 3 * common > sum(row.size for row in rows.values()) else 2)
+    batch, size = {}, limit
+    for key, row in rows.items():
+        batch[key], size = row, size + row.size
+        if size >= limit:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
+
+
+def operations(model: Any, row: Encoded) -> int:
+    """The multiplications that a row needs on its own: in the layers, attention and the logits."""
+    config, read = text_config(model.config), len(token_tree(row)[0])
+    prompt, width = len(row.context) - 1, model.get_input_embeddings().weight.shape[1]
+    weights, layers = (
+        model.base_model.num_parameters(exclude_embeddings=True),
+        config.num_hidden_layers,
+    )
+    # Of the prompt, the last layer needs only keys and values, which are not counted.
+    for_prompt = (weights * prompt + layers * width * prompt**2) * (layers - 1) // layers
+    return for_prompt + read * (weights + 2 * layers * width * prompt + width * config.vocab_size)

@@ -1,0 +1,47 @@
+"""One forward pass of a model, with logits only where they are read."""
+
+import inspect
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+
+import torch
+
+Logprobs = list[list[float]]
+ATTENTION_CELLS = 2**24  # most query-key pairs held at once, so memory is linear in the prompt
+LOGIT_CELLS = 2**25  # most logits held at once: 128 MB
+
+
+def forward(
+    model: Any, tokens: list[int], keep: int | list[int], past: Any = None, **inputs: Any
+) -> tuple[torch.Tensor, Any]:
+    """Logits at the positions `keep`, or at the last so many, from the model's own pass."""
+    accepted = _arguments(model.__class__)
+    # A cache under the wrong name would vanish into **kwargs, and the prompt with it.
+    names = [n for n in ("cache", "past_key_values", "cache_params", "state") if n in accepted]
+    if past is not None:
+        inputs[names[0]] = past
+    inputs.setdefault("use_cache", True)
+    last = isinstance(keep, int)
+    at = slice(-keep, None) if isinstance(keep, int) else torch.tensor(keep, device=model.device)
+    with ExitStack() as hooks:
+        if "logits_to_keep" in accepted:
+            inputs["logits_to_keep"] = keep if last else at
+        elif (head := model.get_output_embeddings()) is not None:
+            hooks.enter_context(head.register_forward_pre_hook(lambda _, x: x[0][..., at, :]))
+        output = model(input_ids=torch.tensor([tokens], device=model.device), **inputs)
+    return output.logits[0, at] if last else output.logits[0], output.get(
+        names[0]
+    ) if names else None
+
+
+def read(logits: torch.Tensor, positions: Sequence[int], tokens: Sequence[int]) -> list[float]:
+    for rows in (logits := logits.float()).split(16):  # in place: logits are large
+        rows.copy_(rows.log_softmax(-1))
+    return logits[list(positions), list(tokens)].tolist()
+
+
+@cache
+def _arguments(model_class: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(model_class.forward).parameters)
