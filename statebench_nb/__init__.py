@@ -26,7 +26,7 @@ _HOMES = {
     "analysis.power": "power problems_needed",
     "analysis.baselines": "baselines",
     "analysis.answer_tokens": "answer_tokens losses",
-    "analysis.spread": "rankings spread",
+    "analysis.spread": "factors rankings spread",
     "plot.export": "export figure_folder",
     "study": "Study",
     "watching": "watch",

@@ -11,9 +11,9 @@ MOVED = {
     "answer_parts": ["analysis.answer_tokens"],
     "browsing": ["show.browsing"],
     "checkout": ["scoring.committed"],
-    "exporting": ["plot.export"],
+    "exporting": ["plot.export", "plot.text_tables"],
     "harness": ["scoring.harness"],
-    "layout": ["plot.layout"],
+    "layout": ["plot.layout", "plot.names"],
     "notebooks": ["project.notebooks"],
     "problems.sources": ["problems.load"],
     "sample_size": ["analysis.power"],
@@ -26,8 +26,8 @@ MOVED = {
     "scoring.timing": ["scoring.trial", "scoring.local.batches"],
     "shortcuts": ["analysis.baselines"],
     "statistics": ["analysis.statistics"],
-    "style": ["plot.style"],
-    "tables": ["analysis.tables"],
+    "style": ["plot.style", "plot.names", "show.sentences", "show.tables"],
+    "tables": ["analysis.grading", "analysis.groups", "analysis.tables"],
 }
 _PREFIX = f"{__package__}."
 

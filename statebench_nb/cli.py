@@ -1,78 +1,163 @@
 """`statebench-nb`: the format comparison without a notebook."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import combinations
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 import statebench_nb as sb
 
-from .analysis.tables import RULES
-from .plot.style import readable
-from .problems import sampling
-from .problems.traces import FAMILIES
-from .problems.wording import POOL_FORMATS
-from .scoring.scores import DTYPES
+if TYPE_CHECKING:  # all else is imported inside `main`, where an early Ctrl-C is caught
+    import pandas as pd
 
 _MODULAR = ("spreadsheet-cells-modular", "integer-code-modular")
 _JOINERS = {"newline": "\n", "space": " ", "none": ""}
+_TABLES = ("accuracy", "flips", "spread", "rankings", "factors")
+_SUFFIXES = ("csv", "tex", "md", "txt", "pdf", "svg", "png")
+_MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each with the first
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         try:
-            run(args)
+            args = _parser().parse_args(argv)
+            args.command(args)
         except (ValueError, OSError, FloatingPointError) as error:
             _say(f"error: {error}")
             return 1
-        except KeyboardInterrupt:
-            _say("interrupted. Finished rows are stored, and the same command resumes.")
+        except KeyboardInterrupt as stop:
+            _say(
+                f"interrupted. {str(stop) or 'Finished rows are stored, and the same command resumes.'}"
+            )
             return 130
     return 0
 
 
 def run(args: argparse.Namespace) -> None:
-    rows = _own_rows(args) if args.rows else _benchmark_rows(args)
-    args.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the scoring
-    options = {key: getattr(args, key) for key in ("device", "dtype", "store", "skip_too_long")}
-    scores = sb.score(
-        rows,
-        list(dict.fromkeys(args.models)),
-        _JOINERS[args.joiner],
-        pmi=args.rule == "pmi",
-        trust_remote_code=args.trust_remote_code,
-        **options,
+    rows = (
+        _questions(args)
+        if args.questions
+        else _own_rows(args)
+        if args.rows
+        else _benchmark_rows(args)
     )
-    accuracy = sb.accuracy(scores, args.rule).assign(rule=args.rule)
-    _report(accuracy, "accuracy", args.out)
-    sb.export(sb.plot.accuracy(accuracy), "accuracy", folder=args.out)
-    if pairs := list(combinations(rows.formatter.unique(), 2)):
-        compared = pd.concat(sb.flips(scores, a, b, rule=args.rule) for a, b in pairs)
-        flips = sb.holm(compared).assign(rule=args.rule)
-        _report(flips, "flips", args.out)
-        sb.export(sb.plot.flips(flips), "flips", folder=args.out)
-    print(f"Tables and figures are in {args.out}")
+    if args.chat or args.shots or args.lettered:
+        rows = sb.ask(rows, args.chat, args.shots or 0, args.lettered)
+    args.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the scoring
+    options = {
+        key: getattr(args, key)
+        for key in ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
+    }
+    options["joiner"], models = _JOINERS[args.joiner], list(dict.fromkeys(args.models))
+    formats = list(rows.formatter.unique())
+    if len(formats) > 1 and args.rule != "generated":
+        limits = {"until": args.until, "seconds": args.seconds, "margin": args.margin}
+        scores = sb.watch(rows, models, *formats[:2], rule=args.rule, **limits, **options)
+    elif args.until == "decided" or args.seconds:
+        raise ValueError("--until and --seconds need two formats, ranked by likelihood.")
+    elif args.rule == "generated":
+        scores = sb.answer(rows, models, **options)
+    else:
+        scores = sb.score(rows, models, pmi=args.rule == "pmi", **options)
+    _write(scores, args)
+    if scores.attrs.get("ended") == "interrupted":
+        raise KeyboardInterrupt
+
+
+def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
+    """Every file of this run at once, and none left of an earlier one."""
+    from .plot.export import contents, write_together
+    from .plot.text_tables import as_csv
+    from .project.reporting import findings, page
+
+    files, formats = {}, list(scores.formatter.unique())
+    for name, table in findings(scores, args.rule).items():
+        shown = table
+        if name == "flips" and len(formats) > _MOST_PAIRS:
+            shown = table[table.a == formats[0]]
+        print(
+            f"{name.capitalize()}:",
+            sb.show.readable(shown).to_string(index=False),
+            sep="\n",
+            end="\n\n",
+        )
+        if name != "factors":
+            files |= contents(getattr(sb.plot, name)(shown), name, None, True)
+        written = contents(table.assign(rule=args.rule), name, None, True)
+        files |= {
+            file: content
+            for file, content in written.items()
+            if file not in files or file.endswith(".csv")
+        }
+    graded = sb.grade(scores, args.rule)
+    wordy = [
+        c
+        for c in (
+            "prefix",
+            "bare_prefix",
+            "chat_turns",
+            "token_logliks",
+            "format_spec",
+            "surface_values",
+        )
+        if c in graded
+    ]
+    files |= {
+        "scores.parquet": scores.to_parquet(),
+        "scores.csv": as_csv(graded.drop(columns=wordy)).encode(),
+    }
+    if args.report:
+        files["report.html"] = page(scores, args.rule).encode()
+    write_together(
+        args.out, files, ["report.html", *(f"{t}.{s}" for t in _TABLES for s in _SUFFIXES)]
+    )
+    print(f"Tables, figures and scores are in {args.out}")
+
+
+def _init(args: argparse.Namespace) -> None:
+    from .project.starter import copy_notebooks
+
+    copied, kept = copy_notebooks(args.folder)
+    print(f"Copied {len(copied)} files to {args.folder}. Open them with: jupyter lab {args.folder}")
+    if kept:
+        print(f"Already there, and left as they are: {', '.join(kept)}")
+
+
+def _questions(args: argparse.Namespace) -> pd.DataFrame:
+    if given := [
+        key for key in ("rows", "formats", "family", "source", "wording") if getattr(args, key)
+    ]:
+        raise ValueError(f"--{given[0]} does not go with --questions.")
+    source = args.questions if len(args.questions) > 1 else args.questions[0]
+    named = {
+        key: getattr(args, key) for key in ("question", "choices", "answer", "columns", "answer_is")
+    }
+    return _own_sample(sb.reformat(sb.questions(source, **named), size=args.templates), args)
 
 
 def _own_rows(args: argparse.Namespace) -> pd.DataFrame:
     if given := [key for key in ("family", "source", "wording") if getattr(args, key)]:
         raise ValueError(f"--{given[0]} is for StateBench's problems, and does not go with --rows.")
-    if args.rows.is_dir():
+    if (args.rows / "data").is_dir():
         raise ValueError(f"{args.rows} is a folder. A copy of the dataset goes in --source.")
-    rows = sb.load(args.rows, args.formats)
+    return _own_sample(sb.load(args.rows, args.formats), args)
+
+
+def _own_sample(rows: pd.DataFrame, args: argparse.Namespace) -> pd.DataFrame:
     if (args.every, args.problems, args.max_tokens) == (None, None, None):
         return rows
     return _sample(rows, args, every=1, max_tokens=None)
 
 
 def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
+    from .problems.wording import POOL_FORMATS
+
     family, source = args.family or "r-trivial", args.source or "regenerated"
     formats = args.formats or (_MODULAR if family == "solvable" else POOL_FORMATS)
     if source == "regenerated":
@@ -90,6 +175,8 @@ def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
 def _sample(
     rows: pd.DataFrame, args: argparse.Namespace, every: int = 20, max_tokens: int | None = 3000
 ) -> pd.DataFrame:
+    from .problems import sampling
+
     options = {
         "every": args.every or every,
         "max_tokens": args.max_tokens or max_tokens,
@@ -100,11 +187,6 @@ def _sample(
     counts = (f"{kept.instance_id.nunique():,} {stage}" for stage, kept in found.items())
     print("Problems:", "; ".join(counts), end="\n\n")
     return sampling.last_stage(found)
-
-
-def _report(table: pd.DataFrame, name: str, folder: Path) -> None:
-    print(readable(table.drop(columns="rule")).to_string(index=False), end="\n\n")
-    sb.export(table, name, folder=folder)
 
 
 def _say(message: str) -> None:
@@ -124,18 +206,35 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
+    from .analysis.grading import RULES
+    from .problems.traces import FAMILIES
+    from .scoring.scores import DTYPES
+
     parser = _Parser(prog="statebench-nb", description=sb.__doc__)
     parser.add_argument("--version", action="version", version=version("statebench-nb"))
     summary = "Score models on the same problems in several formats, and compare the formats."
-    command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    init = commands.add_parser(
+        "init", help="Copy the notebooks to a folder. Nothing is overwritten."
+    )
+    init.add_argument("folder", type=Path, metavar="FOLDER")
+    init.set_defaults(command=_init)
+    command = commands.add_parser(
         "run",
         help=summary,
         description=summary,
         epilog="Example: statebench-nb run HuggingFaceTB/SmolLM2-135M --problems 10 --out results",
     )
+    command.set_defaults(command=run)
     add = command.add_argument
-    add("models", nargs="+", metavar="MODEL", help="a Hub name, name@revision, or a folder")
+    add(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a Hub name, name@revision, a folder, or a server's URL",
+    )
     add("--out", type=Path, default="results", help="folder for tables and figures (results)")
+    add("--report", action="store_true", help="also write report.html, one page to send on")
 
     add = command.add_argument_group("problems").add_argument
     add(
@@ -157,8 +256,38 @@ def _parser() -> argparse.ArgumentParser:
         help="drop longer problems (3000; none of --rows)",
     )
 
+    add = command.add_argument_group("your own questions").add_argument
+    add(
+        "--questions",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="a multiple-choice set, to put in many formats",
+    )
+    add(
+        "--templates",
+        type=_positive,
+        metavar="N",
+        help="how many formats of the built-in grid (16)",
+    )
+    add("--question", metavar="COLUMN", help="if it is not called as usual")
+    add("--choices", nargs="+", metavar="COLUMN", help="likewise")
+    add("--answer", metavar="COLUMN", help="likewise")
+    add("--columns", metavar="NAMES", help="of a file with no header, such as question,A,B,answer")
+    add("--answer-is", choices=("letter", "index", "number", "text"), help="if that is ambiguous")
+
+    add = command.add_argument_group("asking").add_argument
+    add("--chat", action="store_true", help="in each model's chat template")
+    add("--shots", type=_positive, metavar="N", help="after this many solved problems")
+    add("--lettered", action="store_true", help="list the choices, and score the letter")
+
+    add = command.add_argument_group("stopping, on the first two formats").add_argument
+    add("--until", choices=("finished", "decided"), default="finished", help="(finished)")
+    add("--margin", type=float, help="a gap shown to be smaller also decides, such as 0.1")
+    add("--seconds", type=float, help="stop after this long, and report what there is")
+
     add = command.add_argument_group("scoring").add_argument
-    add("--rule", choices=RULES, default="sum", help="how choices are ranked (sum)")
+    add("--rule", choices=(*RULES, "generated"), default="sum", help="how answers are chosen (sum)")
     add("--joiner", choices=_JOINERS, default="newline", help="between prompt and choice (newline)")
     add("--device", help="such as cpu, cuda:1 or mps (a GPU if there is one)")
     add("--dtype", choices=DTYPES, default="float32", help="(float32)")

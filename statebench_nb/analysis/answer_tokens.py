@@ -6,15 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from ..mistakes import public
 from ..problems.reading import Formats, Reader, readers
-from ..rows import REQUIRED, SETTINGS, require
+from ..rows import REQUIRED, SETTINGS, is_ours, optional, require
 from ..scoring.token_ends import token_ends
+from .groups import By, caveats, group_keys, groups, tabulated
 from .statistics import mean_interval
-from .tables import By, group_keys, groups, with_origin
 
 ROLES = ("name", "value", "other")
 
 
+@public
 def answer_tokens(
     scores: pd.DataFrame,
     store: str | Path | None = None,
@@ -27,10 +29,16 @@ def answer_tokens(
     `verify`.
     """
     require(scores, [*REQUIRED, "model", "revision", "dtype", "joiner", "token_logliks"])
+    if (
+        any(optional(scores, "chat_turns"))
+        or is_ours(scores, "asked")
+        and scores.asked.str.contains("lettered").any()
+    ):
+        raise ValueError("answer_tokens reads answers in the format's words: no chat, no letters.")
     models = scores.groupby(["model", "revision"], sort=False)
     if tokenizer is not None and len(models) > 1:
         raise ValueError("tokenizer= goes with the scores of one model.")
-    labels = ["model", "formatter", *SETTINGS, "instance_id", "num_variables"]
+    labels = ["model", "formatter", *SETTINGS, "instance_id", "num_variables", "problems_left_out"]
     labels, reader_for, tokens = [c for c in labels if c in scores], readers(formats), []
     for _, own in models:
         for row, ends in zip(
@@ -41,6 +49,7 @@ def answer_tokens(
     return pd.DataFrame(tokens)
 
 
+@public
 def losses(tokens: pd.DataFrame, by: By = None) -> pd.DataFrame:
     """The `nats` that each role costs in one assertion: a mean over problems, with its interval."""
     require(tokens, ["model", "formatter", "instance_id", "assertion", "role", "loglik"])
@@ -52,8 +61,8 @@ def losses(tokens: pd.DataFrame, by: By = None) -> pd.DataFrame:
             each = lost / assertions
             low, high = mean_interval(each)
             summary = {"n": len(each), "nats": each.mean(), "low": low, "high": high}
-            results.append(labels | {"role": role} | summary)
-    return with_origin(pd.DataFrame(results), tokens)
+            results.append((labels | {"role": role}, summary | caveats(group)))
+    return tabulated(results, tokens)
 
 
 def _tokens(row: dict[Any, Any], ends: list[int], reader: Reader) -> Iterator[dict[str, Any]]:

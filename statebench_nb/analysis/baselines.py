@@ -6,35 +6,43 @@ from typing import Any
 
 import pandas as pd
 
+from ..mistakes import public
 from ..problems.reading import Formats, Reader, readers
-from ..rows import REQUIRED, describe, require
+from ..rows import REQUIRED, SCORED, bare, describe, make_room, require
 
 BASELINES = ("first value", "last constant", "most like the others")
 
 
-def baselines(rows: pd.DataFrame, formats: Formats = None) -> pd.DataFrame:
+@public
+def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
     """The rows once for each baseline, laid out as scores so that every table takes them.
 
     `model` names the baseline. `logliks` counts each choice's agreements with its guess; a seeded
-    fraction breaks ties, as a guesser would. `formats` is as in `verify`.
+    fraction breaks ties, as a guesser would. Without `break_ties`, the rule "shared" gives the
+    expected result over all tie-breaks. `formats` is as in `verify`.
     """
     require(rows, REQUIRED)
+    rows = (
+        rows.drop(columns=list(SCORED), errors="ignore")
+        if "logliks" in rows
+        else make_room(rows, SCORED)
+    )
     reader_for, counts = readers(formats), []
     for position, row in enumerate(rows.to_dict("records")):
         try:
-            counts.append(_agreements(row, reader_for(row)))
+            counts.append(_agreements(bare(row), reader_for(row), break_ties))
         except ValueError as error:
             raise ValueError(f"Row {describe(rows, position)}: {error}") from None
     return pd.concat(
         (
-            rows.assign(model=name, logliks=list(column))
+            rows.assign(model=name, logliks=list(column), scoring_path="baseline")
             for name, column in zip(BASELINES, zip(*counts, strict=True), strict=True)
         ),
         ignore_index=True,
     )
 
 
-def _agreements(row: dict[Any, Any], reader: Reader) -> list[list[float]]:
+def _agreements(row: dict[Any, Any], reader: Reader, break_ties: bool) -> list[list[float]]:
     written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
     answers = [reader.answer(choice) for choice in row["choices"]]
     first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
@@ -42,6 +50,9 @@ def _agreements(row: dict[Any, Any], reader: Reader) -> list[list[float]]:
     common.subtract(set(common))  # a choice does not count as agreeing with itself
     rng = random.Random(str(row["instance_id"]))
     return [
-        [sum(guess[claim] for claim in answer) + rng.random() / 2 for answer in answers]
+        [
+            sum(guess[claim] for claim in answer) + break_ties * rng.random() / 2
+            for answer in answers
+        ]
         for guess in (first, last, common)
     ]

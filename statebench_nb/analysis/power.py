@@ -4,9 +4,12 @@ from bisect import bisect_left
 
 import numpy as np
 
+from ..mistakes import public
+
 MAX_PROBLEMS = 1_000_000
 
 
+@public
 def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
     """The chance that `n` problems give `p_exact` of at most `alpha`, in the gap's direction.
 
@@ -31,6 +34,7 @@ def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
     return float(binom.pmf(flips, n, flip_rate) @ detected)
 
 
+@public
 def problems_needed(gap: float, flip_rate: float, target: float = 0.8, alpha: float = 0.05) -> int:
     """The number of problems at which `power` reaches `target`."""
     if not 0 < target < 1:

@@ -4,10 +4,12 @@ import math
 
 import pandas as pd
 
+from ..mistakes import public
 from ..rows import require
+from .anytime import confidence_sequence, p_anytime
 
 
-def wilson(correct: int, n: int) -> tuple[float, float]:
+def wilson(correct: float, n: int) -> tuple[float, float]:
     from statsmodels.stats.proportion import proportion_confint
 
     low, high = proportion_confint(correct, n, method="wilson")
@@ -22,18 +24,32 @@ def mean_interval(values: pd.Series) -> tuple[float, float]:
     return DescrStatsW(values).tconfint_mean() if len(values) > 1 else (math.nan, math.nan)
 
 
-def paired_test(both: int, only_a: int, only_b: int, neither: int) -> dict[str, float]:
-    """Accuracy on a minus accuracy on b, with Newcombe's interval and McNemar's p-values."""
-    from scipy.stats import binom
-    from statsmodels.stats.contingency_tables import mcnemar
+@public
+def paired_test(
+    both: float, only_a: float, only_b: float, neither: float, anytime: bool = False
+) -> dict[str, float]:
+    """Accuracy on a minus accuracy on b, with Newcombe's interval and McNemar's p-values.
 
-    n, flipped = both + only_a + only_b + neither, only_a + only_b
-    if n == 0 or min(both, only_a, only_b, neither) < 0:
+    With `anytime`, also `p_anytime`; it and the interval then hold whenever the run was stopped.
+    """
+    from scipy.special import betainc
+
+    # As floats, since products of NumPy's integers overflow.
+    both, only_a, only_b, neither = map(float, (both, only_a, only_b, neither))
+    n, flipped, fewer = both + only_a + only_b + neither, only_a + only_b, min(only_a, only_b)
+    if not 0 < n < math.inf:
         raise ValueError("A paired test needs counts that are not negative, and at least one pair.")
-    p_exact = float(mcnemar([[both, only_a], [only_b, neither]], exact=True).pvalue)
+    # A fair coin's tails, in the form that also takes the expected counts of the `shared` rule.
+    at_most = float(betainc(flipped - fewer, fewer + 1, 0.5)) if flipped else 1.0
+    under = float(betainc(flipped - fewer + 1, fewer, 0.5)) if fewer else 0.0
+    p_exact = min(1.0, 2 * at_most)
     # Mid-p counts the tables exactly as extreme as this one by half: two of them, or one if level.
-    as_extreme = float(binom.pmf(only_a, flipped, 0.5)) * (1 if only_a == only_b else 2)
-    low, high = _newcombe(both, only_a, only_b, neither)
+    as_extreme = (at_most - under) * (1 if only_a == only_b else 2)
+    low, high = (
+        confidence_sequence(only_a, only_b, n)
+        if anytime
+        else _newcombe(both, only_a, only_b, neither)
+    )
     tiny = math.ulp(0)  # past a thousand one-sided flips p underflows, and it is never 0
     return {
         "difference": (only_a - only_b) / n,
@@ -41,20 +57,24 @@ def paired_test(both: int, only_a: int, only_b: int, neither: int) -> dict[str, 
         "high": high,
         "p_exact": max(p_exact, tiny),
         "p_mid": max(p_exact - as_extreme / 2, tiny) if flipped else 1.0,
-    }
+    } | ({"p_anytime": p_anytime(only_a, only_b)} if anytime else {})
 
 
+@public
 def holm(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with `p_holm`: its `p_exact`, corrected for all the comparisons that it holds."""
+    """`table` with `p_holm`: its `p_exact` or `p_anytime`, corrected for all that it holds."""
     from statsmodels.stats.multitest import multipletests
 
     require(table, ["p_exact"])
-    if not table.p_exact.between(0, 1).all():
+    p = pd.to_numeric(table.p_exact, errors="coerce")
+    if "p_anytime" in table:
+        p = table.p_anytime.where(table.p_anytime.notna(), p.to_numpy())
+    if not p.between(0, 1).all():
         raise ValueError("Every comparison needs a p_exact between 0 and 1.")
-    return table.assign(p_holm=multipletests(table.p_exact, method="holm")[1])
+    return table.assign(p_holm=multipletests(p, method="holm")[1])
 
 
-def _newcombe(both: int, only_a: int, only_b: int, neither: int) -> tuple[float, float]:
+def _newcombe(both: float, only_a: float, only_b: float, neither: float) -> tuple[float, float]:
     """Newcombe's method 10, which statsmodels has only for independent samples."""
     n, a, b = both + only_a + only_b + neither, both + only_a, both + only_b
     cross = both * neither - only_a * only_b

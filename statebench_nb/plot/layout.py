@@ -1,7 +1,7 @@
 """What the figures share: the style, named rows under headings, intervals and captions."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -10,55 +10,51 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 
-from ..rows import SETTINGS
-from .export import TABLES
-from .style import RC, WIDTHS, short_names
+from ..mistakes import public
+from .fitting import Fitted, Names, caption_of, grow, panel
+from .names import described
+from .style import WIDTHS, settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": "--", "linewidth": 0.7, "zorder": 0}
-_ROW = 0.15  # inches
+FLOOR: dict[str, Any] = GUIDE | {"color": "0.15", "linestyle": ":", "linewidth": 1}
+MOST_ROWS = 80  # past this, a heat map takes the place of a row for each
 
 
 def styled(draw: F) -> F:
     """Draw in the project's style, and remember the table so that `export` can save it too."""
 
+    @public
     @wraps(draw)
-    def drawn(table: pd.DataFrame, *args: Any, **kwargs: Any) -> Any:
+    def drawn(*args: Any, **kwargs: Any) -> Any:
+        table = args[0] if args else kwargs.pop("table" if "table" in kwargs else "scores")
         table = table.reset_index(drop=True)
         # Start the backend first. Inside rc_context, a notebook's switch to showing figures
         # would be undone on the way out, and no later figure would appear.
         plt.draw_if_interactive()
-        with plt.rc_context(RC):
-            axes = draw(table, *args, **kwargs)
-        TABLES[np.ravel(axes)[0].get_figure(root=True)] = table
+        with plt.rc_context(settings()):
+            axes = draw(table, *args[1:], **kwargs)
+            first = np.ravel(axes)[0]
+            figure = first.get_figure(root=True)
+            if panel(first).table is None:
+                panel(first).table = table
+            for ax in np.ravel(axes):  # the user's own axes were made in another style
+                ax.tick_params(labelsize=7, labelfontfamily=plt.rcParams["font.family"])
+                for text in (ax.xaxis.label, ax.yaxis.label):
+                    text.set(size=8, family=plt.rcParams["font.family"], parse_math=False)
+                for text in (*ax.get_xticklabels(), *ax.get_yticklabels()):
+                    text.set_parse_math(False)
+                panel(ax)
+            if not isinstance(figure.get_layout_engine(), Fitted):
+                figure._layout_engine = Fitted()  # the setter refuses a figure with a colour bar
+            if not figure.get_supxlabel() or figure._supxlabel.get_gid() == "caption":
+                figure.supxlabel(caption_of(figure), fontsize=7, gid="caption")
+            grow(figure)
         return axes
 
     return cast(F, drawn)
-
-
-def splits(table: pd.DataFrame, first_result: str, *drawn: str) -> list[str]:
-    """The columns besides the model that tell rows apart; they precede a table's results."""
-    keys = [*table.columns[: list(table.columns).index(first_result)], *SETTINGS]
-    return [
-        key
-        for key in dict.fromkeys(keys)
-        if key in table and key not in ("model", *drawn)
-        if key == "formatter" or table[key].nunique(dropna=False) > 1
-    ]
-
-
-def labels(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
-    def text(column: str) -> pd.Series:
-        if column == "model":
-            return short_names(table.model)
-        if column == "revision":
-            return table.revision.str[:14]
-        if column == "joiner" or pd.api.types.is_numeric_dtype(table[column]):
-            return table[column].map(lambda value: f"{column} {value!r}")
-        return table[column].map(str)
-
-    return pd.Series([", ".join(parts) for parts in zip(*map(text, columns), strict=True)])
 
 
 def positions(groups: pd.Series) -> np.ndarray:
@@ -70,9 +66,8 @@ def positions(groups: pd.Series) -> np.ndarray:
 def rows(groups: pd.Series, names: pd.Series, ax: Axes | None) -> Axes:
     y = positions(groups)
     if ax is None:
-        wide = names.str.len().max() > 22 or groups.str.len().max() > 44
-        size = WIDTHS["page" if wide else "column"], 0.85 + _ROW * (y.max() + 1)
-        ax = plt.subplots(figsize=size)[1]
+        wide = names.str.len().max() > 22 or groups.str.len().max() > 50
+        ax = plt.subplots(figsize=(WIDTHS["page" if wide else "column"], 0.9 + 0.14 * y.max()))[1]
     headings = pd.Series(y).groupby(groups.to_numpy()).min() - 1
     for heading, at in headings.items():
         # Started at the labels' left edge and kept out of the layout, a long name costs no width.
@@ -83,16 +78,44 @@ def rows(groups: pd.Series, names: pd.Series, ax: Axes | None) -> Axes:
             fontsize=7.5,
             weight="bold",
             va="center",
-            bbox={"color": "white", "pad": 1},
+            bbox={"color": "white", "pad": 0.5},
             annotation_clip=False,
         )
         text.set_in_layout(False)
-    ax.set_yticks(y, names)
+        panel(ax).headings.append(text)
+    name_ticks(ax.yaxis, y, names)
     ax.set_ylim(y.max() + 0.7, -0.1)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", color="0.93", linewidth=0.5)
     ax.set_axisbelow(True)
     sns.despine(ax=ax, left=True)
+    return ax
+
+
+def name_ticks(axis: Any, at: Any, names: Any, whole: bool = False) -> None:
+    axis.set_ticks(at)
+    axis.set_major_formatter(Names(at, names, FontProperties(size=7), whole))
+
+
+def grid(count: int, height: float = 1.6) -> list[Axes]:
+    """Panels in rows of two."""
+    columns = min(2, count)
+    lines = -(-count // columns)
+    figure = plt.figure(
+        figsize=(WIDTHS["page" if columns == 2 else "column"], 0.9 + height * lines)
+    )
+    return [figure.add_subplot(lines, columns, number + 1) for number in range(count)]
+
+
+def heat_map(cells: pd.DataFrame, ax: Axes | None, label: str, **options: Any) -> Axes:
+    """For tables too long for a row each. `cells` has the columns row, column and value."""
+    square = cells.pivot_table("value", "row", "column", sort=False)
+    ax = ax or plt.subplots(figsize=(WIDTHS["page"], 2 + 0.14 * len(square)))[1]
+    bar = {"label": label, "aspect": 40, "fraction": 0.03}
+    sns.heatmap(square, ax=ax, xticklabels=False, yticklabels=False, cbar_kws=bar, **options)
+    name_ticks(ax.yaxis, np.arange(len(square)) + 0.5, square.index)
+    name_ticks(ax.xaxis, np.arange(square.shape[1]) + 0.5, square.columns, whole=True)
+    ax.set(xlabel="", ylabel="")
     return ax
 
 
@@ -105,30 +128,18 @@ def interval(
 
 def margin_note(ax: Axes, y: float, text: str) -> None:
     place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-    ax.annotate(text, (1, y), (5, 0), va="center", fontsize=6.5, color="0.25", **place)
+    note = ax.annotate(text, (1, y), (5, 0), va="center", fontsize=6.5, color="0.25", **place)
+    panel(ax).notes.append(note)
 
 
 def chance_lines(line: Callable[..., Any], table: pd.DataFrame) -> None:
-    for chance in table.chance.round(3).unique():
+    for chance in table.chance.dropna().round(3).unique():
         line(chance, **GUIDE)
 
 
-def caption(ax: Axes, text: str, table: pd.DataFrame) -> None:
-    """The axis label spans the figure where it can: the axes of a column-wide figure are narrow."""
-    label = f"{wrap(text, int(17 * ax.figure.bbox.width / ax.figure.dpi))}\n{origin(table)}".strip()
-    if len(ax.figure.axes) == 1:
-        ax.figure.supxlabel(label, fontsize=7)
-    else:
-        ax.set_xlabel(label, fontsize=7)
-
-
-def origin(table: pd.DataFrame) -> str:
-    parts = [
-        f"{' and '.join(map(str, table[column].dropna().unique()))} {noun}"
-        for column, noun in (("source", "problems"), ("wording", "wording"))
-        if column in table and table[column].notna().any()
-    ]
-    return ", ".join(parts).capitalize()
+def caption(ax: Axes, text: str, table: pd.DataFrame, *more: str) -> None:
+    """`text` names the intervals' method, and `more` any other marks."""
+    panel(ax).caption = described(table, text, *more)
 
 
 def wrap(text: str, width: int) -> str:

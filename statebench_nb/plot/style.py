@@ -1,9 +1,8 @@
-"""How figures and tables look, and what models and formats are called in them."""
+"""How figures look."""
 
 from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
-
-import pandas as pd
 
 WIDTHS = {"column": 3.3, "page": 6.8}  # inches
 # Applied only while drawing and saving, so that the user's own rcParams stay as they are.
@@ -41,45 +40,32 @@ _LOOKS = {
     "status-lights": ("#CC79A7", "v"),
     "people-in-rooms": ("#56B4E9", "P"),
 }
-_OTHER_LOOKS = [(colour, marker) for colour in ("#000000", "#777777") for marker in "X*<>hp"]
-NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook typesets text between two dollar signs
-_SHARES = ("accuracy", "difference", "low", "high", "chance")
+NEUTRAL = {"color": "0.15", "marker": "o"}
 
 
-def looks(formats: Iterable[str]) -> dict[str, dict[str, Any]]:
+def settings() -> dict[Any, Any]:
+    """`RC`, with any font that the user has chosen ahead of ours."""
+    from matplotlib import rcParams, rcParamsDefault
+
+    def chosen(family: str) -> list[str]:
+        if (key := f"font.{family}") not in rcParams:
+            return [family]
+        stock = family == "sans-serif" and rcParams[key] == rcParamsDefault[key]
+        return [] if stock else [family]
+
+    families = [name for family in rcParams["font.family"] for name in chosen(family)]
+    return RC | {"font.family": list(dict.fromkeys([*families, RC["font.family"]]))}
+
+
+def looks(formats: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """Each format's colour and marker. A -modular format shares its base's unless both appear."""
+    from seaborn import color_palette
+
     names = list(dict.fromkeys(formats))
-    found: dict[str, tuple[str, str]] = {}
+    others = zip(cycle(["#000000", "#777777", *color_palette("dark", 5).as_hex()]), cycle("X*<>hp"))
+    found = {}
     for name in names:
-        base = name.removesuffix("-modular")
-        own = _LOOKS.get(name if base in names else base)
-        others = sum(look not in _LOOKS.values() for look in found.values())
-        found[name] = own or _OTHER_LOOKS[others % len(_OTHER_LOOKS)]
-    return {name: {"color": colour, "marker": marker} for name, (colour, marker) in found.items()}
-
-
-def short_names(models: pd.Series) -> pd.Series:
-    """Model names without their owner or parent folders, unless that would confuse two."""
-    short = models.astype(str).str.rstrip("/").str.rpartition("/")[2]
-    return short if short.nunique() == models.nunique() else models.astype(str)
-
-
-def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
-    """Results as text, with short model names, percentages and rounded p-values."""
-    same = [c for c in ("source", "wording") if c in results and results[c].nunique() == 1]
-    shown = results.drop(columns=same)
-    if "model" in shown:
-        shown["model"] = short_names(shown.model)
-    patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
-    patterns |= dict.fromkeys((*_SHARES, *shares), "{:z.1%}")
-    if "nats" in shown:  # its interval is in nats too
-        patterns |= dict.fromkeys(("nats", "low", "high"), "{:.2f}")
-    patterns |= {column: "{:.2g}" for column in shown if str(column).startswith("p_")}
-    for column in shown.columns.intersection(list(patterns)):
-        shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
-    return shown.astype(object).fillna("")
-
-
-def span(counts: pd.Series) -> str:
-    """'3–7', or '3' if all are alike."""
-    return "–".join(dict.fromkeys(map(str, (counts.min(), counts.max())))) if len(counts) else "0"
+        base = str(name).removesuffix("-modular")
+        colour, marker = _LOOKS.get(name if base in names else base) or next(others)
+        found[name] = {"color": colour, "marker": marker}
+    return found

@@ -1,7 +1,6 @@
 """The published dataset, on the Hugging Face Hub or in a copy on disk."""
 
 import re
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,11 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..rows import require
+
 REPOSITORY = "allenai/state-bench"
 V1 = "683d249128a0d387eda27c8cfc8c1f9df0389495"
 V2 = "ceb0bbf5e992d2012432a82ef28a76c44ce908ef"
 _ONLY_IN_V1 = {"ruler", "integer-code", "spreadsheet-cells"}
-_SHARD = re.compile(r"test__(?P<stratum>.+)-\d+-of-(?P<total>\d+)\.parquet")
+_CANONICAL = "data/canonical/test-*.parquet"
+_SHARD = re.compile(r"test(?:__(?P<stratum>.+))?-\d+-of-(?P<total>\d+)\.parquet")
 Splits = dict[str, dict[str, list[str]]]  # config, then stratum, then the globs of its shards
 
 
@@ -55,34 +57,64 @@ def read_rows(
     revision: str | None = None,
 ) -> pd.DataFrame:
     """The rows of each format in `strata`, from the strata listed for it (None for all)."""
-    if source == "hub":
-        revision = release_for(list(strata), revision)
-        root = _fetch(["README.md"], revision, lambda root: (root / "README.md").is_file())
-        revision = root.name  # the commit, should a branch move between two requests
-    else:
-        root = Path(source).expanduser()
-        if not (root / "data").is_dir():
-            raise FileNotFoundError(
-                f"{root} is not a copy of {REPOSITORY}: it has no data/ folder. "
-                "The source is 'hub', or the folder of such a copy."
-            )
-        if revision:
-            raise ValueError("A copy on disk holds one revision; revision= is for source='hub'.")
+    root, revision = _open(
+        source, release_for(list(strata), revision) if source == "hub" else revision
+    )
     splits = _splits(root)
     wanted = [_globs(splits, f"{name}--{family}", asked) for name, asked in strata.items()]
     globs = [glob for config in wanted for glob in config]
-    if source == "hub":
-        root = _fetch(globs, root.name, lambda root: not _incomplete(root, globs))
-    if glob := _incomplete(root, globs):
-        raise FileNotFoundError(f"Shards of {glob} are missing from {root}.")
+    root = _with_shards(source, root, globs)
     shards = [[path for glob in config for path in sorted(root.glob(glob))] for config in wanted]
     rows = pd.concat(map(_read_shards, shards), ignore_index=True)
     return rows.rename(columns={"source": "dataset_source"}).assign(
         condition="original",
         source="hub" if source == "hub" else "copy",
         wording="published",
-        dataset_revision=revision,
+        dataset_revision=revision or _release_of(splits),
     )
+
+
+def read_canonical(source: str | Path, family: str, revision: str | None) -> pd.DataFrame:
+    """One row for each problem of a family. The traces stay on disk: `render` makes them again."""
+    root, _ = _open(source, revision or (V2 if source == "hub" else None))
+    paths = sorted(_with_shards(source, root, [_CANONICAL]).glob(_CANONICAL))
+    rows = _read_shards(paths, keep=lambda field: not pa.types.is_nested(field.type))
+    require(rows, ["instance_id", "source_example_id", "complexity"])
+    if family not in set(rows.complexity):
+        raise ValueError(
+            f"There is no family {family}; there are {', '.join(rows.complexity.unique())}."
+        )
+    rows = rows[rows.complexity == family].rename(columns={"source": "dataset_source"})
+    return rows.assign(formatter="canonical").reset_index(drop=True)
+
+
+def _open(source: str | Path, revision: str | None) -> tuple[Path, str | None]:
+    """The folder with the dataset's card, and its commit, should a branch move meanwhile."""
+    if source == "hub":
+        root = _fetch(["README.md"], str(revision), lambda root: (root / "README.md").is_file())
+        return root, root.name
+    if not ((root := Path(source).expanduser()) / "data").is_dir():
+        raise FileNotFoundError(
+            f"{root} is not a copy of {REPOSITORY}: it has no data/ folder. "
+            "The source is 'hub', or the folder of such a copy."
+        )
+    if revision:
+        raise ValueError("A copy on disk holds one revision; revision= is for source='hub'.")
+    return root, None
+
+
+def _with_shards(source: str | Path, root: Path, globs: list[str]) -> Path:
+    if source == "hub":
+        root = _fetch(globs, root.name, lambda root: not _incomplete(root, globs))
+    if glob := _incomplete(root, globs):
+        raise FileNotFoundError(f"Shards of {glob} are missing from {root}.")
+    return root
+
+
+def _release_of(splits: Splits) -> str | None:
+    """A copy names no commit, but each release has formats that the other lacks."""
+    formats = {config.partition("--")[0] for config in splits}
+    return "v1" if formats & _ONLY_IN_V1 else "v2" if "-modular" in str(formats) else None
 
 
 def _fetch(globs: list[str], revision: str, complete: Callable[[Path], bool]) -> Path:
@@ -135,7 +167,7 @@ def _splits(root: Path) -> Splits:
             stratum = files["split"].removeprefix("test__")
             splits.setdefault(config["config_name"], {})[stratum] = globs
     for path in () if splits else sorted(root.glob("data/*/*.parquet")):
-        if shard := _SHARD.fullmatch(path.name):
+        if (shard := _SHARD.fullmatch(path.name)) and shard["stratum"]:
             glob = f"data/{path.parent.name}/test__{shard['stratum']}-*"
             splits.setdefault(path.parent.name, {})[shard["stratum"]] = [glob]
     return splits
@@ -169,24 +201,18 @@ def _incomplete(root: Path, globs: list[str]) -> str | None:
     return None
 
 
-def _read_shards(paths: list[Path]) -> pd.DataFrame:
-    from datasets import Dataset, Features
-
-    schemas = []
+def _read_shards(
+    paths: list[Path],
+    keep: Callable[[pa.Field], bool] = lambda field: (
+        field.name != "text"
+    ),  # prefix and answer again
+) -> pd.DataFrame:
+    tables = []
     for path in paths:
         try:
-            schemas.append(pq.read_schema(path).remove_metadata())
+            with pq.ParquetFile(path) as file:
+                tables.append(file.read([field.name for field in filter(keep, file.schema_arrow)]))
         except pa.ArrowInvalid as error:
             raise ValueError(f"{path} is not a Parquet file: {error}") from None
     # Types were inferred shard by shard, so a column can be of the null type in some.
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    schema = pa.schema(field for field in schema if field.name != "text")  # prefix and answer again
-    with tempfile.TemporaryDirectory() as scratch:
-        shards = Dataset.from_parquet(
-            list(map(str, paths)),
-            features=Features.from_arrow_schema(schema),
-            columns=schema.names,
-            cache_dir=scratch,
-            keep_in_memory=True,
-        )
-    return pd.DataFrame(shards.to_dict())
+    return pd.DataFrame(pa.concat_tables(tables, promote_options="permissive").to_pydict())

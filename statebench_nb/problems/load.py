@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..mistakes import public
 from ..rows import in_every_format
 from . import hub
+from .files import parts
 from .own_rows import read_own_rows
 from .regenerate import regenerate_pool
 from .wording import POOL_FORMATS, Wording, as_list
@@ -15,12 +17,14 @@ _SHORT = ("tokens_under_2k", "tokens_4k")
 _POOL_STRATA = {"ruler": _SHORT, "spreadsheet-cells": _SHORT, "integer-code": _SHORT[:1]}
 
 
+@public
 def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd.DataFrame:
     """The r-trivial problems that are short as ruler, spreadsheet edits and integer code alike.
 
     `source` is "regenerated", "hub", or the folder of a copy of the dataset. `wording`, for
     regenerated rows, is None (built in), "hub", or a folder of the dataset's format files.
     """
+    _place(source)
     if source == "regenerated":
         return regenerate_pool(wording)
     if wording == "built-in":
@@ -29,6 +33,7 @@ def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd
     return in_every_format(rows).reset_index(drop=True)
 
 
+@public
 def load(
     source: str | Path,
     formats: str | Sequence[str] | None = None,
@@ -36,14 +41,17 @@ def load(
     strata: str | Sequence[str] | None = _SHORT,
     revision: str | None = None,
 ) -> pd.DataFrame:
-    """Your own file of rows; or published rows, from "hub" or the folder of a copy.
+    """Your own rows or scores, from a file or Parquet parts; or published rows, from "hub" or the folder of a copy.
 
     Of the dataset, the default is the write-up's three formats, r-trivial, under 4,096 tokens.
-    `strata=None` reads every length: gigabytes.
+    `strata=None` reads every length: gigabytes. The format "canonical" gives the problems with no
+    wording, for `render`.
     """
     names = None if formats is None else list(map(str, as_list(formats)))
-    path = Path(source).expanduser()
-    if source == "hub" or path.is_dir():
+    path = _place(source)
+    if source == "hub" or (path.is_dir() and not parts(path)):
+        if names == ["canonical"]:
+            return hub.read_canonical(source, family or "r-trivial", revision)
         wanted = [strata] if isinstance(strata, str) else strata
         configs = dict.fromkeys(names or POOL_FORMATS, wanted)
         return hub.read_rows(source, configs, family or "r-trivial", revision)
@@ -56,3 +64,9 @@ def load(
         present = ", ".join(rows.formatter.unique())
         raise ValueError(f"{path} has no format {absent[0]}; it has {present}.")
     return rows[rows.formatter.isin(names)].reset_index(drop=True) if names else rows
+
+
+def _place(source: object) -> Path:
+    if not isinstance(source, str | Path):
+        raise ValueError(f"source is a name or a path; not this {type(source).__name__}.")
+    return Path(source).expanduser()

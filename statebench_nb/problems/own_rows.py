@@ -1,175 +1,99 @@
-"""A user's own multiple-choice set, from Parquet, JSON Lines or CSV."""
+"""A user's own rows, or a saved table of scores."""
 
-import ast
-import csv
-import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..rows import REQUIRED, SETTINGS, fault_in, in_every_format
+from .files import MAX_BYTES as MAX_BYTES
+from .files import located, records
+from .list_cells import numbers_in, texts_in
 
-MAX_BYTES = 2 * 10**9
-# The dataset's own numeric columns. Any other column of a CSV file stays text.
+# Our own columns, which a CSV file turns to text. Any other column stays text.
 _NUMBERS = ("token_length", "num_variables", "num_assignments", "filler_proportion")
-Records = Iterator[tuple[str, dict[str, Any]]]  # where each row is in the file, and its cells
+_REGENERATED = ("num_values", "num_extra_assignments", "num_filler_lines", "blind_chance")
+_SCORE_NUMBERS = ("prompt_tokens", "problems_left_out")
+_SCORE_LISTS = (
+    "logliks",
+    "null_logliks",
+    "token_logliks",
+    "choice_tokens",
+    "choice_chars",
+    "choice_bytes",
+)
+_SCORE_FLAGS = ("stopped_on_data", "cut_off")
+_OF_ASKED = ("asked", "ask_spec", "chat_turns", "row_joiner", "bare_prefix", "bare_choices")
+_OF_SCORES = ("model", "instance_id", "formatter", "correct_choice_index")
 
 
 def read_own_rows(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() not in _READERS:
-        raise ValueError(f"{path}: rows are read from {', '.join(_READERS)} files.")
     rows, seen = [], dict[tuple[str, ...], str]()
-    try:
-        _check_size(path.stat().st_size)
-        for place, cells in _READERS[path.suffix.lower()](path):
-            try:
+    with located(path):
+        for place, cells in records(
+            path, lambda names: not _missing(names), as_text=REQUIRED.__contains__
+        ):
+            with located(place):
                 rows.append(row := _checked(cells))
-            except ValueError as error:
-                raise ValueError(f"{place}: {error}") from None
-            key = tuple(str(row.get(column)) for column in (*REQUIRED[:2], *SETTINGS))
-            if seen.setdefault(key, place) != place:
-                raise ValueError(f"{place}: duplicate id {key[0]} in {key[1]}, as in {seen[key]}")
+                apart = ("model", "cut_off") if _are_scores(row) else ()
+                key = tuple(str(row.get(column)) for column in (*REQUIRED[:2], *SETTINGS, *apart))
+                if seen.setdefault(key, place) != place:
+                    raise ValueError(f"duplicate id {key[0]} in {key[1]}, as in {seen[key]}")
         if not rows:
             raise ValueError("it has no rows")
         table = pd.DataFrame(rows)
-        in_every_format(table)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, pa.ArrowException) as error:
-        raise ValueError(f"{path}: {str(error).rstrip('.')}.") from None
+        if not _are_scores(table.columns):
+            in_every_format(table)
     return table
 
 
+def _are_scores(columns: Iterable[str]) -> bool:
+    return "model" in columns and ("logliks" in columns or "generated" in columns)
+
+
+def _missing(columns: Iterable[str]) -> list[str]:
+    return [c for c in (_OF_SCORES if _are_scores(columns) else REQUIRED) if c not in columns]
+
+
 def _checked(row: dict[str, Any]) -> dict[str, Any]:
-    _require_columns(row)
+    if missing := _missing(row):
+        raise ValueError(f"no column {', '.join(missing)} among {str(list(row))[:200]}")
     for column in ("instance_id", "formatter"):
         if type(row[column]) not in (str, int) or not str(row[column]).strip():
             raise ValueError(f"{column} is {row[column]!r}; it must be a name or a whole number")
         row[column] = unicodedata.normalize("NFC", str(row[column]).strip())
-    if row["prefix"] == "":
+    if row.get("prefix") == "":
         raise ValueError("prefix is empty")
-    if isinstance(row["choices"], str):
-        row["choices"] = _list_in_cell(row["choices"])
+    if row.get("bare_prefix") == "":  # a plain row among asked ones
+        row |= {column: None for column in _OF_ASKED if row.get(column) == ""}
+    row |= {column: None for column in ("chat_turns", "generated_outcome") if row.get(column) == ""}
     if re.fullmatch(r"\s*-?[0-9]{1,9}(\.0*)?\s*", label := str(row["correct_choice_index"])):
         row["correct_choice_index"] = int(float(label))
-    for column in _NUMBERS:
+
+    scored, regenerated = _are_scores(row), "source_example_id" in row
+    readers: dict[str, Any] = dict.fromkeys(("choices", "bare_choices"), texts_in)
+    if scored:
+        readers |= dict.fromkeys(_SCORE_LISTS, numbers_in) | dict.fromkeys(_SCORE_NUMBERS, _number)
+        readers |= dict.fromkeys(_SCORE_FLAGS, lambda cell: cell.strip().lower() == "true")
+    readers |= dict.fromkeys(_NUMBERS + _REGENERATED * regenerated, _number)
+    for column, read in readers.items():
         if isinstance(cell := row.get(column), str):
-            try:
-                row[column] = pd.to_numeric(cell.strip())
-            except ValueError:
-                raise ValueError(f"{column} is {cell!r}, which is not a number") from None
-    if fault := fault_in(*(row[column] for column in REQUIRED[2:])):
+            row[column] = read(cell) if cell.strip() or column == "choices" else None
+    if "cut_off" in row and scored and row["cut_off"] is None:
+        row["generated"] = None
+    if {"prefix", "choices"} <= set(row) and (
+        fault := fault_in(*(row[column] for column in REQUIRED[2:]))
+    ):
         raise ValueError(f"{fault} (id {row['instance_id']})")
     return row
 
 
-def _list_in_cell(text: str) -> Any:
-    """A JSON list, or a Python one, which is how pandas writes a list to CSV."""
-    for parse in (_as_typed, ast.literal_eval):
-        try:
-            return parse(text.strip())
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            continue
-    raise ValueError(f'choices is {text[:40]!r}; write a list, such as ["yes", "no"]')
-
-
-def _as_typed(text: str, **options: Any) -> Any:
-    """JSON whose numbers stay text, so that 1e5 and 1.50 are not rewritten."""
-    return json.loads(text, parse_int=str, parse_float=str, **options)
-
-
-def _columns(names: Iterable[str]) -> list[str]:
-    columns = ["_".join(name.lower().split()) for name in names]
-    if repeated := [name for name in columns if name and columns.count(name) > 1]:
-        raise ValueError(f"the column {repeated[0]} is given twice")
-    return columns
-
-
-def _require_columns(present: Iterable[str]) -> None:
-    if missing := [column for column in REQUIRED if column not in present]:
-        raise ValueError(f"no column {', '.join(missing)} among {str(list(present))[:200]}")
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(
-            f"{size / 1e9:.1f} GB is over the limit of {MAX_BYTES / 1e9:g} GB; split it"
-        )
-
-
-def _parquet(path: Path) -> Records:
-    with pq.ParquetFile(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        _check_size(sum(group.total_byte_size for group in groups))  # once decompressed
-        table = file.read()
-    for number, row in enumerate(table.rename_columns(_columns(table.column_names)).to_pylist(), 1):
-        yield f"row {number}", row
-
-
-def _json_lines(path: Path) -> Records:
-    def cells(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return dict(zip(_columns(k for k, _ in pairs), (v for _, v in pairs), strict=True))
-
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                typed = _as_typed(line, object_pairs_hook=cells)
-                if not isinstance(typed, dict):
-                    raise ValueError("each line must hold one object")
-            except (ValueError, RecursionError) as error:
-                raise ValueError(f"line {number}: not JSON Lines: {error}") from None
-            row = cells(list(json.loads(line).items()))
-            yield f"line {number}", row | {key: typed[key] for key in REQUIRED if key in typed}
-
-
-def _csv(path: Path) -> Records:
-    # Newlines are translated, so a CRLF inside a quoted prompt reads as it was before saving.
-    with path.open(encoding="utf-8-sig") as file:
-        header = next((line for line in file if line.strip()), "")
-        file.seek(0)
-        try:
-            dialect = csv.Sniffer().sniff(header[:4096], ",;\t")
-        except csv.Error:
-            raise ValueError(
-                f"its first line must name the columns {', '.join(REQUIRED)}"
-            ) from None
-        # A header says nothing about how quotation marks are escaped, so those are as in Excel.
-        reader = csv.reader(
-            file,
-            delimiter=dialect.delimiter,
-            skipinitialspace=dialect.skipinitialspace,
-            strict=True,
-        )
-        line = 1
-        columns: list[str] = []
-        limit = csv.field_size_limit(MAX_BYTES)
-        try:
-            for cells in reader:
-                place, line = f"line {line}", reader.line_num + 1
-                if not "".join(cells).strip():
-                    continue
-                if not columns:
-                    _require_columns(columns := _columns(cells))
-                elif len(cells) != len(columns):
-                    raise ValueError(f"{place}: {len(cells)} cells under {len(columns)} columns")
-                else:
-                    named = zip(columns, cells, strict=True)
-                    yield (
-                        place,
-                        {c or f"column_{i}": v for i, (c, v) in enumerate(named, 1) if c or v},
-                    )
-        except csv.Error as error:
-            raise ValueError(f"line {line}: a quotation mark is out of place ({error})") from None
-        finally:
-            csv.field_size_limit(limit)
-
-
-_READERS = {".parquet": _parquet, ".jsonl": _json_lines, ".csv": _csv, ".tsv": _csv}
+def _number(cell: str) -> Any:
+    """A user's own column may have the name of one of ours, and hold anything."""
+    try:
+        return pd.to_numeric(cell.strip())
+    except ValueError:
+        return cell

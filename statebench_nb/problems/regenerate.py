@@ -131,8 +131,9 @@ def render(
 
     problem_for = cache(lambda source_id, family: Problem(sources()[source_id], family))
     require(rows, ["formatter", *["complexity"] * (family is None)])
-    require(rows, ["filler_distraction", "filler_proportion"] * (filler == _KEEP))
     formats = None if formats is None else as_list(formats)
+    if formats is None and (rows.formatter == "canonical").any():
+        raise ValueError("Canonical problems have no wording yet. Name the formats to render.")
 
     @cache
     def forms_for(
@@ -151,7 +152,13 @@ def render(
     for row in rows.to_dict("records"):
         forms, in_wording = forms_for(*written_in(row))
         problem = problem_for(row["source_example_id"], family or row["complexity"])
-        shown = _filler_of(row) if filler == _KEEP else new_filler
+        if (
+            row["formatter"] == "canonical"
+            and not family
+            and problem.instance_id != row["instance_id"]
+        ):
+            raise ValueError(f"The problem {row['instance_id']} is not one that the seeds give.")
+        shown = _filler_of(row, problem.source) if filler == _KEEP else new_filler
         label = row.get("condition", "original") if condition is None else condition
         asked = row["ask_spec"] if isinstance(row.get("ask_spec"), str) else ""
         for form in forms:
@@ -205,7 +212,9 @@ def _is_code(form: Format) -> bool:
     return (form.base or form).name.startswith("integer-code")
 
 
-def _filler_of(row: dict[Any, Any]) -> Filler:
+def _filler_of(row: dict[Any, Any], source: Source) -> Filler:
+    if not {"filler_distraction", "filler_proportion"} <= set(row):
+        return source.filler
     proportion = row["filler_proportion"]
     return (row["filler_distraction"], proportion) if proportion > 0 else None
 

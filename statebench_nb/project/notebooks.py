@@ -1,18 +1,15 @@
 """`make analysis`: run the notebooks in place, and index what they export."""
 
 import argparse
-import re
+import os
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
-from traitlets.config import Config
 
-from ..plot.export import figure_folder
 from ..scoring.committed import in_checkout
 
 
@@ -36,16 +33,15 @@ def execute(path: Path, **parameters: Any) -> Any:
     if parameters:
         [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", ())]
         cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
-    with tempfile.TemporaryDirectory() as private:  # for the kernel's sockets, rather than TCP
-        _Client(
-            notebook,
-            config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
-            timeout=None,
-            record_timing=False,
-            store_widget_state=False,
-            coalesce_streams=True,
-            resources={"metadata": {"path": path.parent}},
-        ).execute()
+    _Client(
+        notebook,
+        timeout=None,
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        extra_arguments=["--log-level=ERROR"],
+        resources={"metadata": {"path": path.parent}},
+    ).execute()
     notebook.metadata.language_info = {"name": "python"}  # no versions, so reruns leave no diff
     return notebook
 
@@ -59,8 +55,10 @@ def gallery(notebooks: list[Path], folder: Path) -> str:
             f"## [{cells[0].source.splitlines()[0].lstrip('# ')}](../notebooks/{path.name})",
         ]
         for cell in cells:
-            for name in re.findall(r'sb\.export\(.+, "([\w-]+)"', cell.source):
-                files = sorted(folder.glob(f"{name}.*"))
+            # `Study.save` leaves the names of its files in the output's metadata.
+            notes = (o.get("metadata", {}).get("statebench_nb") for o in cell.get("outputs", ()))
+            for files in (sorted(map(Path, note["saved"])) for note in notes if note):
+                name = files[0].stem
                 links = ", ".join(f"[{file.suffix[1:]}]({file.name})" for file in files)
                 lines += ["", f"**{name}**, from cell [{cell.execution_count}]: {links}"]
                 if (folder / f"{name}.png").exists():
@@ -77,9 +75,10 @@ def _run_in_place(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=2, help="notebooks to run at once (2)")
+    folder = Path(os.environ.get("STATEBENCH_FIGURES") or in_checkout("figures"))
+    os.environ["STATEBENCH_PUBLISH"] = str(folder.resolve())
     with ProcessPoolExecutor(parser.parse_args().jobs) as pool:
         list(pool.map(_run_in_place, paths()))
-    folder = figure_folder()
     (folder / "README.md").write_text(gallery(paths(), folder), "utf-8")
 
 

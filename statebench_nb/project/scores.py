@@ -8,10 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from .. import load_pool, render, sample, score
-from ..analysis.tables import choice_sizes
+from ..analysis.grading import choice_sizes
 from ..scoring.committed import MODELS, in_checkout
 from ..scoring.store import Shelf, write_table
-from ..scoring.token_ends import EndsShelf
 from . import notebooks
 
 # Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
@@ -40,8 +39,9 @@ def main() -> None:
         for path in notebooks.paths():  # each knows best what it needs
             notebooks.execute(path, STORE=str(store))
     for folder in store.iterdir():  # few files suit git better
-        Shelf(folder.name, store).compact()
-        EndsShelf(folder.name, store).compact()
+        shelf = Shelf(folder.name, store)
+        for kind in ("", "token-ends", "generated"):
+            shelf.beside(kind, shelf.schema).compact()
 
 
 if __name__ == "__main__":

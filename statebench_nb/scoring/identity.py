@@ -47,6 +47,10 @@ def identify(model: Any, revision: str | None, store: str | Path | None) -> Iden
         from .local.fingerprint import of_loaded
 
         identity = of_loaded(model[0], model[1], store)
+    elif isinstance(model, str) and re.match("https?://", model):
+        from .server import Server
+
+        identity = Server(model).identify(store)
     elif hasattr(model, "identify"):
         identity = model.identify(store)
     elif not isinstance(model, str | Path) or model == "":

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -51,7 +51,8 @@ class Job:
         }
 
     def run(self, client: Any = None) -> pd.DataFrame:
-        with_bar(self.stream(client))
+        with self.resumable():
+            with_bar(self.stream(client))
         return self.table()
 
     def stream(self, client: Any = None, seed: int = 0) -> Generator[Progress, None, None]:
@@ -64,11 +65,16 @@ class Job:
             return
         queue = in_order(self.pending.values(), self.rows.instance_id, seed)
         progress = Progress(self.identity.label, len(queue), sum(r.size for r in queue))
-        try:
+        with self.resumable():
             yield progress
             with closing(self._backend(client)(queue)) as results:  # type: ignore[type-var]
                 for key, record in results:
                     yield progress.after(self.keep(key, record).size)
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        try:
+            yield
         except KeyboardInterrupt:
             raise KeyboardInterrupt(self.stored_so_far()) from None
 
@@ -91,6 +97,11 @@ class Job:
         """Which rows have all their records."""
         done = np.array([key not in self.pending for key in self.keys])
         return np.asarray(done.reshape(-1, len(self.rows)).all(axis=0))
+
+    def whole_problems(self) -> np.ndarray:
+        """Which rows belong to a problem that is finished in every format."""
+        ids = self.rows.instance_id
+        return ~ids.isin(ids[~self.finished()]).to_numpy()
 
     def table(self, wanted: np.ndarray | None = None) -> pd.DataFrame:
         """The finished rows, or those of them that are `wanted`, with their results."""
@@ -128,7 +139,7 @@ class Job:
         self.records: pa.Table | None = records
         self.pending: dict[str, Request] = {}
         for i, text in compress(enumerate(self._texts()), missing) if missing.any() else ():
-            size = (len(text[0]) + sum(map(len, text[2]))) // 4 + 1
+            size = (len(text[0]) + sum(map(len, text[2]))) // 3 + 1
             self.pending.setdefault(self.keys[i], Request(self.keys[i], *text, i % len(rows), size))
 
     def _pin(self) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..mistakes import public
 from ..rows import SCORED, check_rows, make_room
-from .committed import in_checkout
+from .committed import SHIPPED
 from .identity import ModelError, identify
 from .job import Job
 from .store import read_table
@@ -35,9 +35,9 @@ def score(
 ) -> pd.DataFrame:
     """The rows, once for each model, with the log-likelihood of `joiner` and each choice.
 
-    `model` is a Hub name, `name@revision`, a folder, a `Server`, a loaded model (with `tokenizer`, or as a
-    pair), or a list of those. Each row is stored as it is computed, and never computed twice.
-    With a Dask `client`, its workers do the computing.
+    `model` is a Hub name, `name@revision`, a folder, a `Server`, a loaded model (with `tokenizer`,
+    or as a pair), or a list of those. Each row is stored as it is computed, and never computed
+    twice. With a Dask `client`, its workers do the computing.
     """
     jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
     prepare(jobs, device, trust_remote_code, skip_too_long)
@@ -110,7 +110,7 @@ def prepare(
 @public
 def stored(name: str) -> pd.DataFrame:
     """A committed table: "published" (our scores in that wording), or the write-up's "reported"."""
-    data = in_checkout("data")
+    data = SHIPPED / "data"
     tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
     if name not in tables:
         raise ValueError(

@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .committed import CHECKOUT
+from .committed import SHIPPED
 
 FORMAT_VERSION = 1
 METHOD = "1; whole-text tokens; the tokenizer's opening special tokens, none after"
@@ -59,15 +59,15 @@ def libraries() -> str:
 
 
 class Shelf:
-    """One model's scores: written to one store, and read from it and from the checkout's."""
+    """One model's scores: written to one store, and read from it and from the project's."""
 
     schema, subfolder, lasts = SCHEMA, "", True
 
     def __init__(self, model: str, store: str | Path | None = None) -> None:
         default = os.environ.get("STATEBENCH_STORE") or platformdirs.user_cache_dir("statebench_nb")
         roots = [Path(store or default).expanduser()]
-        if store is None and CHECKOUT:
-            roots.append(CHECKOUT / "data" / "scores")
+        if store is None:
+            roots.append(SHIPPED / "data" / "scores")
         name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
         self.folders = [root / name / self.subfolder for root in roots]
         self.folder = self.folders[0]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -39,12 +39,15 @@ def encode(
     prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if not all(wholes):
         raise ValueError("The tokenizer makes no tokens of this text; is it the model's own?")
+    row = split(prompt, wholes, [] if chat else _opening(tokenizer))
+    return row if row.context else replace(row, context=[_start_token(tokenizer)])
+
+
+def split(prompt: list[int], wholes: list[list[int]], opening: list[int]) -> Encoded:
     cut = min([len(prompt), *(min(shared(prompt, whole), len(whole) - 1) for whole in wholes)])
-    opening = [] if chat else _opening(tokenizer)
     if prompt[:cut][: len(opening)] == opening:
         opening = []  # the prompt spells out its own BOS
-    context = opening + prompt[:cut] or [_start_token(tokenizer)]
-    return Encoded(context, [whole[cut:] for whole in wholes], len(opening) + len(prompt))
+    return Encoded(opening + prompt[:cut], [w[cut:] for w in wholes], len(opening) + len(prompt))
 
 
 def in_template(tokenizer: Any, messages: str) -> str:
@@ -61,7 +64,7 @@ def in_template(tokenizer: Any, messages: str) -> str:
         raise ValueError(f"The model's chat template refuses this dialogue: {error}") from None
 
 
-def shared(a: list[int], b: list[int]) -> int:
+def shared(a: list[Any], b: list[Any]) -> int:
     """How many tokens two texts have in common at their start."""
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))

@@ -1,102 +1,221 @@
-"""Flipped problems side by side, as a page and as a picker. Prompts are text, never markup."""
+"""The problems behind a count, as a page and as a picker. Prompts are text, never markup."""
 
+import json
+from collections.abc import Iterator
+from functools import partial
 from html import escape
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
 from IPython.display import display
 
-from ..analysis.tables import grade, group_keys
-from ..plot.style import NO_MATH, short_names
-from ..rows import REQUIRED, SETTINGS, require
+from ..analysis.grading import marked, with_plain
+from ..analysis.pairs import matched
+from ..mistakes import public
+from ..plot.names import RESULTS, labels, splits
+from ..rows import REQUIRED, SETTINGS, bare, is_ours, require
+from .sentences import page, text
 
 _TEXT = (
     "white-space:pre-wrap;overflow-wrap:anywhere;text-align:left;line-height:1.35;margin:0;"
+    "background:none;color:inherit;font-size:12px;"
     "word-break:normal"  # inside a widget, JupyterLab would break lines in mid-word
 )
 
 
-def flipped(scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter") -> dict[str, pd.DataFrame]:
+@public
+def problem(row: pd.Series | pd.DataFrame) -> None:
+    """A row's prompt and choices, with the right one marked and any scores beside them."""
+    if not isinstance(row, pd.Series | pd.DataFrame):
+        raise ValueError("problem takes a row, such as rows.iloc[0], or a few rows.")
+    require(rows := row.to_frame().T if isinstance(row, pd.Series) else row, REQUIRED[1:])
+    for own in rows.to_dict("records"):
+        lines = [f"── {own['formatter']} ".ljust(72, "─"), own["prefix"], ""]
+        for index, choice in enumerate(own["choices"]):
+            score = f"{own['logliks'][index]:8.2f}  " if "logliks" in own else ""
+            lines.append(f"{'✓' if index == own['correct_choice_index'] else ' '} {score}{choice}")
+        print("\n".join(lines), end="\n\n")
+
+
+@public
+def flipped(
+    scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter", rule: str = "sum"
+) -> dict[str, pd.DataFrame]:
     """Each problem that is right on one side only, shortest first: a caption, and its two rows."""
-    require(scores, [*REQUIRED, on])
-    for side in (a, b):
-        if not (scores[on] == side).any():
-            raise ValueError(f"No row has {on} {side!r}; there are {list(scores[on].unique())}.")
-    graded = grade(pd.concat([scores[scores[on] == a], scores[scores[on] == b]], ignore_index=True))
-    pair = "source_instance_id" if on == "complexity" else "instance_id"
-    keys = [key for key in group_keys(graded, None) if key != on]
-    named = graded.assign(model=short_names(graded.model))
-    varying = [key for key in keys if named[key].nunique(dropna=False) > 1]
-    found = {}
-    for _, rows in named.groupby([*keys, pair], sort=False, dropna=False):
-        if rows[on].duplicated().any():
-            raise ValueError(f"Duplicate {pair}: {rows[pair].iloc[0]} appears more than once.")
-        if len(rows) == 2 and rows.correct.sum() == 1:
-            right = graded.loc[rows.index[rows.correct][0]]
-            where = ", ".join(str(rows[key].iloc[0]) for key in [*varying, pair])
-            found[f"{where}: right only as {right[on]}"] = graded.loc[rows.index]
-    return dict(sorted(found.items(), key=lambda item: item[1].prefix.str.len().sum()))
+    return {
+        f"{where}{name}: right only as {winner}": rows[
+            [c for c in rows if not str(c).startswith("_")]
+        ].iloc[places]
+        for _, where, name, winner, rows, places in _flips(scores, a, b, on, rule)
+    }
 
 
-def side_by_side(rows: pd.DataFrame) -> None:
+@public
+def side_by_side(rows: pd.DataFrame, rule: str = "sum") -> None:
     """Scored rows in columns: each prompt, and its choices with their scores."""
-    plain = [f"{title}\n{row.prefix}\n" + _choices(row) for title, row in _titled(rows)]
-    display({"text/html": _page(rows), "text/plain": "\n\n".join(plain)}, raw=True)
+    require(rows, REQUIRED)
+    parts = (
+        marked(rows.iloc[[i]], own) for i, own in enumerate(rows.get("rule", [rule] * len(rows)))
+    )
+    display(_shown(pd.concat(parts)), raw=True)
 
 
-def picker(scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter") -> Any:
+@public
+def picker(scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter", rule: str = "sum") -> Any:
     """A widget that shows any of the `flipped` problems `side_by_side`."""
+    return _picker(_flips(scores, a, b, on, rule), f"No problem flips between {a} and {b}.", on)
+
+
+@public
+def behind(
+    table: pd.DataFrame, scores: pd.DataFrame, on: str = "formatter", rule: str = "sum"
+) -> None:
+    """The problems behind a flip table: one as an example, then a picker over every count."""
     import ipywidgets
 
-    problems = flipped(scores, a, b, on)
-    if not problems:
-        return ipywidgets.HTML(escape(f"No problem flips between {a} and {b}."))
-    menu = ipywidgets.Dropdown(options=list(problems), description="Problem")
-    menu.layout.width = "auto"
-    page = ipywidgets.HTML(_page(problems[menu.value]))
-    menu.observe(lambda change: setattr(page, "value", _page(problems[change.new])), "value")
-    return ipywidgets.VBox([menu, page])
-
-
-def _titled(rows: pd.DataFrame) -> list[tuple[str, pd.Series]]:
-    rows = grade(rows)
-    varying = [c for c in ("model", *SETTINGS) if c in rows and rows[c].nunique() > 1]
-    names = rows[["formatter", *varying]].astype(str).agg(", ".join, axis=1)
-    return [
-        (f"{name}: {'right' if row.correct else 'tied' if row.tie else 'wrong'}", row)
-        for name, (_, row) in zip(names, rows.iterrows(), strict=True)
+    require(table, ["a", "b", "only_a", "only_b"])
+    table, scores, counts = table.reset_index(drop=True), with_plain(scores), {}
+    keys = [c for c in table if c in scores and c not in {*RESULTS, on}]
+    varying = [
+        c for c in ["model", *splits(table, "n", "a", "b")] if c in keys and table[c].nunique() > 1
     ]
 
+    def flips_of(row: pd.Series, side: str) -> list[Any]:
+        own = scores
+        for key in (key for key in keys if pd.notna(row[key])):
+            own = own[own[key] == row[key]]
+        return [
+            f for f in _flips(own, row.a, row.b, on, row.get("rule", rule)) if f[3] == row[side]
+        ]
 
-def _marks(row: pd.Series) -> list[str]:
-    """✓ for the right answer, → for the model's, and the score."""
-    right, best = row.correct_choice_index, max(row.logliks)
-    return [
-        f"{'✓' if i == right else ' '}{'→' if score == best else ' '}{score:8.2f}  "
-        for i, score in enumerate(row.logliks)
-    ]
-
-
-def _choices(row: pd.Series) -> str:
-    return "\n".join(map(str.__add__, _marks(row), row.choices))
-
-
-def _page(rows: pd.DataFrame) -> str:
-    def column(title: str, row: pd.Series) -> list[str]:
-        choices = "".join(
-            f'<div style="display:flex;margin-top:0.4em">'
-            f'<pre style="{_TEXT};flex:none">{mark}</pre>'
-            f'<pre style="{_TEXT}">{escape(choice)}</pre></div>'
-            for mark, choice in zip(_marks(row), row.choices, strict=True)
-        )
-        box = "max-height:22em;overflow:auto;border:1px solid #8888;padding:0.5em"
-        # A browser drops one newline after <pre>, which must not be the prompt's own.
-        prompt = f'<pre style="{_TEXT};{box}">\n{escape(row.prefix)}</pre>'
-        return [f"<b>{escape(title)}</b>", prompt, f"<div>{choices}</div>"]
-
-    cells = "".join(cell for titled in _titled(rows) for cell in column(*titled))
-    grid = "grid-template-rows:repeat(3,auto);grid-auto-flow:column;grid-auto-columns:minmax(0,1fr)"
-    return (
-        f'<div class="{NO_MATH}"><div style="display:grid;{grid};gap:0.4em 1.5em">{cells}</div>'
-        "<p>✓ the right answer; → the model's; each with its log-likelihood.</p></div>"
+    for where, (_, row) in zip(labels(table, varying), table.iterrows(), strict=True):
+        for side, other in ("ab", "ba"):
+            if count := row[f"only_{side}"]:
+                name = f"{where}{': ' * bool(where)}{count} right as {row[side]} and not as {row[other]}"
+                counts[name] = partial(flips_of, row, side)
+    if not counts:
+        return text("No problem flips.")
+    name = next(iter(counts))
+    *_, rows, places = counts[name]()[0]
+    shown = _shown(rows.iloc[places], on)
+    summary = f"<summary>{escape(name)}. The shortest of them:</summary>"
+    display(
+        page(
+            f"<details open>{summary}{shown['text/html']}</details>",
+            name + "\n" + shown["text/plain"],
+        ),
+        raw=True,
     )
+
+    menu, box = _menu(list(counts), "Count"), ipywidgets.VBox()
+
+    def open_count(_: Any = None) -> None:
+        box.children = menu, _picker(counts[menu.value](), "", on)
+
+    open_count()
+    menu.observe(open_count, "value")
+    folded = ipywidgets.Accordion([box], titles=["Open the problems behind any count"])
+    display(folded)
+
+
+def _flips(scores: pd.DataFrame, a: Any, b: Any, on: str, rule: str) -> list[Any]:
+    """For each flip: its size, group, id and winner, and its group's rows with the places of its two."""
+    require(scores, REQUIRED)
+    groups, found = list(matched(scores, [a, b], on, rule=rule)), []
+    names = pd.DataFrame([group.labels for group in groups])
+    for where, group in zip(
+        labels(names, [c for c in names if names[c].nunique(dropna=False) > 1]), groups, strict=True
+    ):
+        right, sizes = group.rows["_correct"].to_numpy(), group.rows.prefix.str.len().to_numpy()
+        for name, x, y in group.places.itertuples():
+            if min(x, y) >= 0 and right[x] != right[y]:
+                winner = a if right[x] > right[y] else b
+                found.append(
+                    (sizes[x] + sizes[y], where and f"{where}, ", name, winner, group.rows, [x, y])
+                )
+    return sorted(found, key=lambda flip: flip[0])
+
+
+def _picker(flips: list[Any], otherwise: str, on: str) -> Any:
+    import ipywidgets
+
+    if not flips:
+        return ipywidgets.HTML(escape(otherwise))
+    entries = [
+        f"{number}. {where}right only as {winner}: {_about(rows.iloc[places[0]])}"
+        for number, (_, where, _, winner, rows, places) in enumerate(flips, 1)
+    ]
+    menu, shown = _menu(entries, "Problem"), ipywidgets.HTML()
+
+    def open_problem(_: Any = None) -> None:
+        *_, rows, places = flips[menu.index]
+        shown.value = _shown(rows.iloc[places], on)["text/html"]
+
+    open_problem()
+    menu.observe(open_problem, "index")
+    return ipywidgets.VBox([menu, shown])
+
+
+def _menu(entries: list[str], name: str) -> Any:
+    import ipywidgets
+
+    return ipywidgets.Dropdown(options=entries, description=name, layout={"width": "auto"})
+
+
+def _about(row: pd.Series) -> str:
+    if {"num_variables", "num_assignments", "num_filler_lines"} <= set(row.index):
+        filler = f"{row.filler_distraction} filler" if row.num_filler_lines else "no filler"
+        return f"{row.num_variables} variables, {row.num_assignments} assignments, {filler}"
+    return shorten(bare(row.to_dict())["prefix"], 60, placeholder="…")
+
+
+def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
+    """Graded rows in columns, or one above another where the page is narrow."""
+    varying = [
+        c
+        for c in ("model", "rule", on, *SETTINGS)
+        if c in rows and rows[c].astype(str).nunique() > 1
+    ]
+    varying = [c for c in varying if c in (on, "model", "rule") or is_ours(rows, c)]
+    names = labels(rows, list(dict.fromkeys(["formatter", *varying])))
+    markup, plain = "", []
+    for name, row in zip(names, rows.to_dict("records"), strict=True):
+        outcome = "right" if row["_correct"] == 1 else "tied" if row["_tie"] else "wrong"
+        title = f"{name}: {'unreadable' if row.get('_unreadable') is True else outcome}"
+        lines, prompt = list(_lines(row)), _dialogue(row) + row["prefix"]
+        plain.append("\n".join([title, prompt, *map("".join, lines)]))
+        box = "max-height:16em;overflow:auto;border:1px solid #8888;padding:0.5em"
+        # A browser drops one newline after <pre>, which must not be the prompt's own.
+        markup += f'<div style="flex:1 1 24em;min-width:0"><b>{escape(title)}</b>'
+        markup += f'<pre tabindex="0" style="{_TEXT};{box}">\n{escape(prompt)}</pre>'
+        for mark, line in lines:
+            markup += f'<div style="display:flex;margin-top:0.4em"><pre style="{_TEXT};flex:none">{mark}</pre>'
+            markup += f'<pre style="{_TEXT}">\n{escape(line)}</pre></div>'.replace(
+                ">\n", ">", not line.startswith("\n")
+            )
+        markup += "</div>"
+    key = "<p>✓ the right answer; → the model's. Numbers are summed log-likelihoods.</p>"
+    style = (
+        "display:flex;flex-wrap:wrap;gap:1em;line-height:1.4;color:var(--jp-content-font-color1)"
+    )
+    return page(
+        f'<div style="{style}">{markup}<div style="width:100%">{key}</div></div>',
+        "\n\n".join(plain),
+    )
+
+
+def _dialogue(row: dict[Any, Any]) -> str:
+    turns = json.loads(row["chat_turns"]) if isinstance(row.get("chat_turns"), str) else None
+    said = "".join(f"[{turn['role']}] {turn['content']}\n\n" for turn in turns or ())
+    return "" if turns is None else f"{said}[user] "
+
+
+def _lines(row: dict[Any, Any]) -> Iterator[tuple[str, str]]:
+    right = int(row["correct_choice_index"])
+    if isinstance(row.get("_unreadable"), bool):
+        yield from (("✓  ", row["choices"][right]), ("→  ", row.get("generated", "")))
+        return
+    for i, (score, choice) in enumerate(zip(row["logliks"], row["choices"], strict=True)):
+        chosen = score == max(row["logliks"]) if row["_tie"] else i == row["_answer"]
+        yield f"{'✓' if i == right else ' '}{'→' if chosen else ' '}{score:8.2f}  ", choice

@@ -1,4 +1,4 @@
-"""Notebook output. Whatever is passed in is shown as text, never as markup."""
+"""Results in words. Whatever is passed in is shown as text, never as markup."""
 
 import html
 import math
@@ -8,42 +8,30 @@ from collections.abc import Iterable
 import pandas as pd
 from IPython.display import display
 
-from ..plot.style import NO_MATH, readable, short_names
-from ..plot.style import span as span
-from .browsing import flipped as flipped
-from .browsing import picker as picker
-from .browsing import side_by_side as side_by_side
+from ..mistakes import public
+from ..plot.names import counted, labels, short_names, splits
+from ..rows import require
+
+NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook typesets text between two dollar signs
+
+
+def page(markup: str, plain: str) -> dict[str, str]:
+    """An output that a notebook shows as `markup`, and anything else as `plain`."""
+    return {"text/html": f'<div class="{NO_MATH}">{markup}</div>', "text/plain": plain}
 
 
 def text(*sentences: str) -> None:
     """A paragraph built from results."""
-    paragraph = " ".join(filter(None, sentences))
-    shown = f'<p class="{NO_MATH}">{html.escape(paragraph)}</p>'
-    display({"text/html": shown, "text/plain": paragraph}, raw=True)
+    paragraph = " ".join(map(str, filter(None, sentences)))
+    display(page(f"<p>{html.escape(paragraph)}</p>", paragraph), raw=True)
 
 
 def bullets(items: Iterable[str]) -> None:
     """A list built from results."""
-    lines = list(items)
+    lines = [items] if isinstance(items, str) else list(map(str, items))
     shown = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
     plain = "\n".join(f"- {line}" for line in lines)
-    display({"text/html": f'<ul class="{NO_MATH}">{shown}</ul>', "text/plain": plain}, raw=True)
-
-
-def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
-    """A table of results; the columns `shares` are also shown as percentages."""
-    shown = readable(results, shares)
-    page = shown.to_html(index=False, border=0, classes=NO_MATH)
-    display({"text/html": page, "text/plain": shown.to_string(index=False)}, raw=True)
-
-
-def problem(row: pd.Series) -> None:
-    """A row's prompt and choices, with the right one marked and any scores beside them."""
-    lines = [f"── {row.formatter} ".ljust(72, "─"), row.prefix, ""]
-    for index, choice in enumerate(row.choices):
-        score = f"{row.logliks[index]:8.2f}  " if "logliks" in row else ""
-        lines.append(f"{'✓' if index == row.correct_choice_index else ' '} {score}{choice}")
-    print("\n".join(lines), end="\n\n")
+    display(page(f"<ul>{shown}</ul>", plain), raw=True)
 
 
 def name(model: str) -> str:
@@ -57,12 +45,6 @@ def size(model: str) -> float:
     return float(found[1]) * {"M": 1e6, "B": 1e9}[found[2]] if found else math.nan
 
 
-def listed(items: Iterable[object]) -> str:
-    """'a', 'a and b' or 'a, b and c'; 'none' if there are none."""
-    *others, last = list(map(str, items)) or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def duration(seconds: float) -> str:
     """A rough time, such as '40 seconds', '12 minutes' or '2.5 hours'."""
     if seconds < 100:
@@ -70,23 +52,39 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
 
 
+@public
 def gap(comparison: pd.Series) -> str:
     """One row of a `flips` table, as its difference in points with the interval."""
+    if not isinstance(comparison, pd.Series | dict) or "difference" not in comparison:
+        raise ValueError("gap takes one row of a flips table, such as table.iloc[0].")
     value, low, high = (
         f"{points:+}".replace("-", "−") if (points := round(100 * comparison[key])) else "0"
         for key in ("difference", "low", "high")
     )
-    return f"{value} points (95% interval {low} to {high})"
+    kind = "anytime interval" if comparison.get("interval") == "anytime" else "interval"
+    return f"{value} point{'s' * (value[1:] != '1')} (95% {kind} {low} to {high})"
 
 
-def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
-    """Which rows of a `holm` table show an effect, and what the others' intervals exclude."""
+@public
+def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> None:
+    """Which rows of a `compare` table show an effect, and what the others' intervals exclude."""
+    require(comparisons, ["difference", "low", "high", "p_holm", *["a", "b"] * (names is None)])
+    if names is None:
+        comparisons = comparisons.reset_index(drop=True)
+        keys = [key for key in ["model", *splits(comparisons, "n", "a", "b")] if key in comparisons]
+        where = labels(comparisons, [key for key in keys if comparisons[key].nunique() > 1])
+        names = (
+            f"{w}{', ' * bool(w)}{a} minus {b}"
+            for w, a, b in zip(where, comparisons.a, comparisons.b, strict=True)
+        )
     named = comparisons.assign(label=list(names))
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
     count = (
         f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} "
         "comparisons at the 5% level."
     )
+    if len(named) == 1:
+        count = f"After correction, accuracy {'differs' if len(found) else 'does not differ'} at the 5% level."
     if len(found):
         text(count)
         bullets(f"{row.label}: {gap(row)}." for _, row in found.iterrows())
@@ -99,7 +97,7 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str]) -> None:
 def _nulls(rest: pd.DataFrame, whose: str) -> str:
     def beyond(change: str, limits: Iterable[float]) -> str:
         points = math.ceil(100 * max([0, *limits]))
-        return f"a {change} of more than {points} points" if points else f"any {change}"
+        return f"a {change} of more than {counted(points, 'point')}" if points else f"any {change}"
 
     subject = f"{whose} 95% intervals each exclude"
     if len(rest) == 1:

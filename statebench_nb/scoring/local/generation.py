@@ -1,81 +1,96 @@
-"""Greedy text from a loaded model."""
+"""Greedy text from a loaded model. Its own settings for sampling and penalties are not used."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
+from torch.nn.functional import scaled_dot_product_attention
 
 from ..requests import Record, Request
 from ..store import libraries
-from .scorer import Scorer, out_of_memory
+from . import cpu
+from .forward import forward
+from .scorer import Scorer
+from .token_trees import attending
 
-_BATCH_TOKENS = 6000  # a step reads every weight whatever the batch, so batches are nearly free
+_HELD_TOKENS = 16_000  # a step reads every weight whatever it serves, so rows share their steps
+
+
+@dataclass
+class _Reply:
+    request: Request
+    tokens: list[int]  # the prompt's, and those written so far
+    fed: int = 0
+    past: Any = None  # the model's own cache
+    memory: dict[int, Any] = field(default_factory=dict)  # or ours: each layer's keys and values
 
 
 def greedy(model: Any, tokenizer: Any, requests: list[Request]) -> Iterator[tuple[str, Record]]:
-    scorer, budget = Scorer(model), _BATCH_TOKENS
-    # Padding is safe only on architectures where the tests have shown it.
-    budget *= scorer.known and max(r.length for r in requests) <= scorer.rescaled_after
-    for start in range(0, len(requests), 64):
-        left = sorted(requests[start : start + 64], key=lambda request: -request.length)
-        while left:
-            batch = left[: max(1, budget // left[0].length)]
-            try:
-                yield from _generate(model, tokenizer, batch)
-                del left[: len(batch)]
-            except Exception as error:
-                if not out_of_memory(error) or len(batch) == 1:
-                    raise
-                budget //= 2
-
-
-def _generate(model: Any, tokenizer: Any, batch: list[Request]) -> list[tuple[str, Record]]:
-    prompts, own = [request.tokens.context for request in batch], model.generation_config
-    width = max(map(len, prompts))
-    ends = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
-    ends = [token for token in {*ends, tokenizer.eos_token_id} if token is not None]
-    records: dict[str, Record] = {}
-
-    def finished(ids: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
-        for request, new in zip(batch, ids[:, width:].tolist(), strict=True):
-            if request.key in records:
-                continue
-            # With the prompt's last token, or a tokenizer may drop the reply's opening space.
-            before, text = (
-                tokenizer.decode(request.tokens.context[-1:] + t, skip_special_tokens=True)
-                for t in ([], new)
-            )
-            text, ended = request.up_to_its_end(text.removeprefix(before))
-            if (ended := ended or new[-1] in ends) or len(new) == request.new_tokens:
-                records[request.key] = {
-                    "generated": text,
-                    "cut_off": not ended,
-                    "libraries": libraries(),
-                }
-        return torch.tensor([request.key in records for request in batch], device=ids.device)
-
-    def refuse_nan(_: Any, logits: torch.Tensor) -> torch.Tensor:
+    scorer, longest = Scorer(model), max(requests, key=lambda request: request.length)
+    path = scorer.path_for(replace(longest.tokens, choices=[[0] * (longest.new_tokens or 1)]))
+    together = scorer.known and path.startswith("tree")
+    stops = getattr(model.generation_config, "eos_token_id", None)
+    ends = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id}
+    waiting, active = requests[::-1], list[_Reply]()
+    while waiting or active:
+        batch, held = active, sum(reply.request.length for reply in active)
+        if waiting and (not active or (together and held + waiting[-1].length <= _HELD_TOKENS)):
+            batch = [_Reply(request := waiting.pop(), list(request.tokens.context))]
+            active = active + batch
+        with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
+            logits = _shared_step(model, batch) if together else _own_step(model, batch[0], path)
         if logits.isnan().any():
             raise FloatingPointError(f"The model gave NaN in {model.dtype}. Try a wider dtype.")
-        return logits
+        for reply, token in zip(batch, logits.argmax(-1).tolist(), strict=True):
+            reply.fed = len(reply.tokens)
+            reply.tokens.append(token)
+            text, ended = reply.request.up_to_its_end(_text(tokenizer, reply))
+            if (ended := ended or token in ends) or len(reply.tokens) == reply.request.length:
+                active = [other for other in active if other is not reply]
+                yield (
+                    reply.request.key,
+                    {"generated": text, "cut_off": not ended, "libraries": libraries()},
+                )
 
-    # A blank config: a model's own may ask for sampling, or penalise the repeats that we need.
-    most = max(request.new_tokens or 1 for request in batch)
-    model.generation_config = GenerationConfig(
-        max_new_tokens=most, eos_token_id=ends or None, pad_token_id=0
-    )
-    try:
-        model.generate(
-            input_ids=torch.tensor(
-                [[0] * (width - len(p)) + p for p in prompts], device=model.device
-            ),
-            attention_mask=torch.tensor(
-                [[0] * (width - len(p)) + [1] * len(p) for p in prompts], device=model.device
-            ),
-            logits_processor=LogitsProcessorList([refuse_nan]),
-            stopping_criteria=StoppingCriteriaList([finished]),
-        )
-    finally:
-        model.generation_config = own
-    return list(records.items())
+
+def _text(tokenizer: Any, reply: _Reply) -> str:
+    """Decoded with the prompt's last token, or a tokenizer may drop the opening space."""
+    own = reply.tokens[len(reply.request.tokens.context) - 1 :]
+    before, text = (tokenizer.decode(part, skip_special_tokens=True) for part in (own[:1], own))
+    return str(text.removeprefix(before))
+
+
+def _own_step(model: Any, reply: _Reply, path: str) -> torch.Tensor:
+    if path == "plain":
+        return forward(model, reply.tokens, 1, use_cache=False)[0]
+    logits, reply.past = forward(model, reply.tokens[reply.fed :], 1, reply.past)
+    return logits
+
+
+def _shared_step(model: Any, batch: list[_Reply]) -> torch.Tensor:
+    """One pass over one prompt, or over the latest token of many replies."""
+    layers = count()
+
+    def attend(query: Any, key: Any, value: Any, scale: float | None) -> torch.Tensor:
+        layer, outputs, size = next(layers), [], query.shape[2] // len(batch)
+        for reply, q, *new in zip(
+            batch, *(x.split(size, 2) for x in (query, key, value)), strict=True
+        ):
+            if not reply.fed:
+                reply.memory[layer] = [
+                    x.new_empty(*x.shape[:2], reply.request.length, x.shape[3]) for x in new
+                ]
+            k, v = (held[:, :, : reply.fed + size] for held in reply.memory[layer])
+            k[:, :, reply.fed :], v[:, :, reply.fed :] = new
+            options = {"is_causal": not reply.fed, "scale": scale, "enable_gqa": True}
+            outputs.append(scaled_dot_product_attention(q, k, v, **options))
+        return torch.cat(outputs, 2).transpose(1, 2).contiguous()
+
+    tokens = [token for reply in batch for token in reply.tokens[reply.fed :]]
+    places = [place for reply in batch for place in range(reply.fed, len(reply.tokens))]
+    with attending(model, attend):
+        positions = torch.tensor([places], device=model.device)
+        return forward(model, tokens, len(batch), position_ids=positions, use_cache=False)[0]

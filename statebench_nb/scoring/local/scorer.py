@@ -74,15 +74,19 @@ class Scorer:
         """Each row's key and record as it finishes, with several rows in a pass where that is safe."""
         for batch in batches(rows, self.budget):
             for key, row in sorted(batch.items(), key=lambda item: -item[1].length):
-                path = next(self._candidates(row), "plain")
+                path = self.path_for(row)
                 if not path.startswith("tree") or self._needs_audit(path, row):
                     yield key, self.record(batch.pop(key))
             if batch:
                 yield from self._together(batch)
 
+    def path_for(self, row: Encoded) -> str:
+        """The fastest path that has passed the probe and suits a row of this length."""
+        return next(self._candidates(row), "plain")
+
     def _together(self, batch: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
         keys, rows = list(batch), list(batch.values())
-        path = next(self._candidates(rows[0]))
+        path = self.path_for(rows[0])
         results = token_trees.score(self.model, rows, self.budget, self.known)
         while done := self._tried(path, lambda: next(results, None)):
             number, scored = done

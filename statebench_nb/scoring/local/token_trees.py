@@ -6,7 +6,7 @@ cannot see another row, and only the ancestors of the next piece need to be reme
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -113,7 +113,7 @@ class _Piece:
         self.last, self.reads = layers if trim else None, reads
         positions = torch.tensor([self.tree.depths[start:stop]], device=device)
         with ExitStack() as undo:
-            undo.enter_context(self._attending())
+            undo.enter_context(attending(self.model, self.attend))
             if trim and reads:
                 _only_at(self.model, layers, reads, stop - start, undo)
             try:
@@ -149,16 +149,18 @@ class _Piece:
             output[0, at] = attended.reshape(heads, len(sees), -1).transpose(0, 1)
         return output
 
-    @contextmanager
-    def _attending(self) -> Iterator[None]:
-        config = text_config(self.model.config)
-        own, token = config._attn_implementation, _running.set(self)
-        config._attn_implementation = _NAME
-        try:
-            yield
-        finally:
-            config._attn_implementation = own
-            _running.reset(token)
+
+@contextmanager
+def attending(model: Any, attend: Callable[..., torch.Tensor]) -> Iterator[None]:
+    """Have `attend(query, key, value, scale)` serve as the model's attention."""
+    config = text_config(model.config)
+    own, token = config._attn_implementation, _running.set(attend)
+    config._attn_implementation = _NAME
+    try:
+        yield
+    finally:
+        config._attn_implementation = own
+        _running.reset(token)
 
 
 def _index(keys: torch.Tensor) -> Any:
@@ -184,9 +186,9 @@ def _attention(
 ) -> tuple[torch.Tensor, None]:
     if attention_mask is not None or any(options.get(k) is not None for k in ("softcap", "s_aux")):
         raise NotImplementedError("its attention has a bias, a soft cap or sinks")
-    return _running.get().attend(query, key, value, options.get("scaling")), None
+    return _running.get()(query, key, value, options.get("scaling")), None
 
 
 _NAME = "statebench_nb_tree"
-_running: ContextVar[_Piece] = ContextVar(_NAME)
+_running: ContextVar[Callable[..., torch.Tensor]] = ContextVar(_NAME)
 AttentionInterface.register(_NAME, _attention)

@@ -1,0 +1,182 @@
+"""From each choice's score to an answer, and whether it is right."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..mistakes import public, warn
+from ..rows import describe, is_index, is_ours, make_room, optional, require
+from .baselines import BASELINES
+
+RULES = ("sum", "token", "char", "byte", "pmi")
+_OTHER_RULES = ("shared", "generated")
+_ADDED = ["answer", "correct", "tie"]
+
+
+@public
+def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
+    """`scores` with each row's `answer`, `correct` and `tie`. A tie has no answer, and is wrong."""
+    found = _outcomes(scores, rule).drop(columns="chance")
+    if not set(_ADDED) <= set(scores):  # or else they are ours, from an earlier grading
+        scores = make_room(scores, found.columns)
+    return scores.assign(**{column: found[column].array for column in found})
+
+
+def marked(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """For tables: `scores` with our results under names that no column of a user's has."""
+    found = _outcomes(scores, rule)
+    results = {f"_{column}": found[column].array for column in found}
+    results |= {column: found[column].array for column in _ADDED if column not in scores}
+    return with_plain(scores).assign(**results).reset_index(drop=True)
+
+
+def with_plain(scores: pd.DataFrame) -> pd.DataFrame:
+    """Rows that were never asked another way are the plain ones."""
+    return (
+        scores.assign(asked=optional(scores, "asked", "plain"))
+        if is_ours(scores, "asked")
+        else scores
+    )
+
+
+def choice_sizes(scores: pd.DataFrame, unit: str) -> list[list[int]]:
+    """Each choice's length in "char" or "byte", joiner included."""
+    require(scores, ["joiner", "choices"])
+    return [
+        [len(joiner + c if unit == "char" else (joiner + c).encode()) for c in choices]
+        for joiner, choices in zip(scores.joiner, scores.choices, strict=True)
+    ]
+
+
+def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
+    if rule not in (*RULES, *_OTHER_RULES):
+        raise ValueError(f"Unknown rule {rule!r}. The rules are {', '.join(RULES + _OTHER_RULES)}.")
+    require(scores, ["model", "instance_id", "formatter"])
+    if rule == "generated":
+        return _of_replies(scores)
+    if "generated" in scores and "logliks" not in scores:
+        raise ValueError("These are generated answers. Pass rule='generated'.")
+    require(scores, ["logliks", "correct_choice_index"])
+    values, counts = _ranked(scores, rule)
+    labels = scores.correct_choice_index.tolist()
+    fault = "has a missing score, or a correct_choice_index that is not one of its choices"
+    _refuse(
+        scores, np.isnan(values).any(axis=1) | ~np.array(list(map(is_index, labels, counts))), fault
+    )
+    right = np.array(labels, int)
+    best = (values == values.max(axis=1, keepdims=True)) & (
+        np.arange(values.shape[1]) < counts[:, None]
+    )
+    answers = best.argmax(axis=1)
+
+    repeats = _with_repeats(scores)
+    for position, texts in repeats.items():  # equal texts are one answer, held by the first
+        winners = [texts.index(texts[i]) for i in np.flatnonzero(best[position])]
+        best[position] = np.isin(np.arange(best.shape[1]), winners)
+        if texts[answers[position]] == texts[right[position]]:
+            answers[position] = right[position]
+        right[position], counts[position] = texts.index(texts[right[position]]), len(set(texts))
+    if repeats:
+        names = ", ".join(dict.fromkeys(describe(scores, at) for at in list(repeats)[:5]))
+        warn(f"A choice is listed twice in {len(repeats)} of the rows, and counts as one: {names}.")
+    share, tie = best[np.arange(len(best)), right] / best.sum(axis=1), best.sum(axis=1) > 1
+    return pd.DataFrame(
+        {
+            "answer": pd.Series(answers, dtype="Int64").mask(tie),
+            "correct": share if rule == "shared" else share == 1,
+            "tie": tie,
+            "chance": 1 / counts,
+        }
+    )
+
+
+def _with_repeats(scores: pd.DataFrame) -> dict[int, list[Any]]:
+    shown = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
+    texts = enumerate(choices if listed is None else listed for listed, choices in shown)
+    return {position: list(own) for position, own in texts if len(set(own)) < len(own)}
+
+
+def _ranked(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's values under the rule, padded with minus infinity, and its number of choices."""
+    sums, counts = _padded(scores, "logliks", scores.logliks.tolist(), -np.inf)
+    listed = np.array([-1 if c is None else _length(c) for c in optional(scores, "choices")])
+    _refuse(
+        scores, (listed >= 0) & (listed != counts), "has logliks of another length than its choices"
+    )
+    # A baseline's scores are counts.
+    real = ~(scores.model.isin(BASELINES) | scores.formatter.isin(BASELINES)).to_numpy()
+    real &= np.array(optional(scores, "scoring_path", "")) != "baseline"
+    _refuse(
+        scores, real & (sums > 1e-4).any(axis=1), "has a positive log-likelihood; are they losses?"
+    )
+    blank = "has logliks that are all zero, as from a server that ignores `echo`"
+    _refuse(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
+    if rule in ("sum", "shared"):
+        return sums, counts
+    column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
+    if column in scores and scores[column].notna().all():  # a stored table has sizes, and no text
+        cells = scores[column].tolist()
+    elif rule == "pmi":
+        raise ValueError("The pmi rule needs null_logliks in every row: score with pmi=True.")
+    elif rule != "token" and (listed >= 0).all():
+        cells = choice_sizes(scores, rule)
+    else:
+        raise ValueError(f"The {rule} rule needs {column} in every row. Tabulate tables apart.")
+    other, lengths = _padded(scores, column, cells, 1)
+    _refuse(scores, lengths != counts, f"has {column} of another length than its logliks")
+    return sums - other if rule == "pmi" else sums / other, counts
+
+
+def _padded(
+    scores: pd.DataFrame, column: str, cells: list[Any], fill: float
+) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.array(list(map(_length, cells)))
+    _refuse(
+        scores,
+        counts == 0,
+        f"has a missing score: {column} is not a list. Read a saved table with `load`",
+    )
+    padded = np.full((len(cells), counts.max()), float(fill))
+    try:
+        padded[np.arange(counts.max()) < counts[:, None]] = np.array([*chain(*cells)], float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{column} must hold a list of numbers in every row.") from None
+    return padded, counts
+
+
+def _length(cell: Any) -> int:
+    return len(cell) if isinstance(cell, list | tuple | np.ndarray) else 0
+
+
+def _refuse(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        raise ValueError(
+            f"Row {describe(scores, int(faulty.argmax()))} {fault}".rstrip(".")
+            + "." * (fault[-1] != "?")
+        )
+
+
+def _of_replies(scores: pd.DataFrame) -> pd.DataFrame:
+    from ..problems.replies import OUTCOMES, reply_reader
+
+    read, outcomes = reply_reader(), optional(scores, "generated_outcome")
+    if None in outcomes:
+        require(scores, ["generated", "choices", "correct_choice_index"])
+        silent = np.array(
+            [
+                o is None and not isinstance(t, str)
+                for o, t in zip(outcomes, scores.generated, strict=True)
+            ]
+        )
+        _refuse(scores, silent, "has no generated text")
+        rows = scores.to_dict("records")
+        outcomes = [read(row) if o is None else o for o, row in zip(outcomes, rows, strict=True)]
+    named = pd.Series([{True: "right", False: "wrong"}.get(o, o) for o in outcomes])
+    fault = f"has a generated_outcome that is none of True, False, {', '.join(OUTCOMES)}"
+    _refuse(scores, ~named.isin(OUTCOMES).to_numpy(), fault)
+    nothing = {"answer": pd.Series(pd.NA, named.index, "Int64"), "tie": False, "chance": np.nan}
+    return pd.DataFrame(
+        {"correct": named == "right", "unreadable": named == "unreadable"} | nothing
+    )

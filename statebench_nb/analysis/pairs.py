@@ -1,0 +1,74 @@
+"""Put each problem's rows side by side. Every comparison and every drill-down starts here."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..mistakes import warn
+from ..rows import require
+from .grading import marked, with_plain
+from .groups import By, Labels, group_keys, groups, refuse_duplicates
+
+
+class Matched(NamedTuple):
+    labels: Labels
+    rows: pd.DataFrame  # graded
+    places: pd.DataFrame  # for each problem and side: the position of its row, or -1
+
+    def between(self, a: Any, b: Any) -> tuple[np.ndarray, np.ndarray, int]:
+        """The positions of both rows of each problem that has both, and how many rows are alone."""
+        x, y = self.places[a].to_numpy(), self.places[b].to_numpy()
+        both = (x >= 0) & (y >= 0)
+        return x[both], y[both], int(((x >= 0) ^ (y >= 0)).sum())
+
+    @property
+    def where(self) -> str:
+        return ", ".join(f"{key} {value!r}" for key, value in self.labels.items())
+
+
+def matched(
+    scores: pd.DataFrame,
+    sides: Sequence[Any],
+    on: str = "formatter",
+    pair: str = "instance_id",
+    rule: str = "sum",
+    by: By = None,
+) -> Iterator[Matched]:
+    """For each model and setting, the rows whose column `on` (or whose rule) is one of `sides`."""
+    if on == "rule":
+        graded = pd.concat(
+            [marked(_under(scores, side), side).assign(rule=side) for side in sides],
+            ignore_index=True,
+        )
+    else:
+        require(scores, [on])
+        scores = with_plain(scores)
+        present = list(scores[on].unique())
+        if absent := [side for side in sides if side not in present]:
+            raise ValueError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")
+        graded = marked(scores[scores[on].isin(sides)], rule)
+    if on == "complexity" and pair == "instance_id":
+        pair = "source_instance_id"  # each family gives a problem another instance_id
+    require(graded, [pair])
+
+    keys = [key for key in group_keys(graded, by) if key != on]
+    for key in ("dtype", "dataset_revision"):  # a model may bring the one, and a format the other
+        belongs = key in keys and (key != "dtype" or on == "model")
+        if belongs and graded.groupby(on)[key].nunique(dropna=False).max() == 1:
+            keys.remove(key)
+            if key != "dtype" and graded[key].nunique() > 1:
+                warn("The sides of this comparison come from different releases of the dataset.")
+    for labels, group in groups(graded, keys):
+        refuse_duplicates(group, pair, on)
+        problems, names = pd.factorize(group[pair])
+        places = np.full((len(names), len(sides)), -1)
+        places[problems, pd.Index(sides).get_indexer(group[on])] = range(len(group))
+        yield Matched(labels, group, pd.DataFrame(places, names, pd.Index(sides)))
+
+
+def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """In a table of both likelihoods and generated answers, the rows that a rule can read."""
+    column = "generated" if rule == "generated" else "logliks"
+    return scores[scores[column].notna()] if {"generated", "logliks"} <= set(scores) else scores

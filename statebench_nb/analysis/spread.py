@@ -1,0 +1,205 @@
+"""How far a score moves over formats, and whether a ranking of models moves with it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ..mistakes import public, warn
+from ..problems.reformat import FACTORS
+from ..rows import require
+from .groups import By, Labels, caveats, stopped_on_data, tabulated
+from .pairs import matched
+from .statistics import holm, mean_interval
+
+_DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
+
+
+@public
+def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0) -> pd.DataFrame:
+    """Each model's best format minus its worst, beside what noise alone would give.
+
+    `p` is Cochran's test that all formats are equally hard. `best_held_out` is the best format's
+    accuracy when it is chosen on other problems than those that score it.
+    """
+    from statsmodels.stats.contingency_tables import cochrans_q
+
+    found = []
+    for labels, right, notes in _grids(scores, rule, by):
+        x, rng, means = right.to_numpy(), np.random.default_rng(seed), right.mean()
+        expected = np.mean(
+            [np.ptp(rng.permuted(x, axis=1).mean(axis=0)) for _ in range(_PERMUTATIONS)]
+        )
+        low, high = _interval(x, float(expected), rng)
+        results = {"n": len(x), "formats": x.shape[1]}
+        results |= {"best": means.max(), "worst": means.min(), "mean": means.mean()}
+        results |= {"spread": np.ptp(means), "low": low, "high": high, "expected": expected}
+        results["p"] = max(cochrans_q(x).pvalue, 5e-324) if np.ptp(x, axis=1).any() else 1.0
+        results["best_held_out"] = _held_out(x, rng)
+        for end, value in (("best", means.max()), ("worst", means.min())):
+            results[f"{end}_format"] = ", ".join(map(str, means.index[means == value]))  # type: ignore[assignment]
+        found.append((labels, results | notes))
+    return tabulated(found, scores)
+
+
+@public
+def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
+    """For each pair of models: the leader `a` minus `b`, over all formats, with problems as the unit.
+
+    `p_format` tests whether the difference depends on the format. Of the `pairings` of a format
+    for each model, `reversed` put `b` ahead.
+    """
+    from scipy.stats import ttest_1samp
+
+    found = []
+    for one, other in combinations(list(_grids(scores, rule, None)), 2):
+        setting, theirs = (
+            {k: v for k, v in g[0].items() if k not in ("model", "revision", "dtype")}
+            for g in (one, other)
+        )
+        x, y = one[1].align(other[1], join="inner")
+        if str(setting) != str(theirs) or x.empty:
+            continue
+        a, b = (g[0]["model"] for g in (one, other))
+        if a == b:
+            a, b = (", ".join(map(str, g[0].values())) for g in (one, other))
+        if x.shape != one[1].shape or y.shape != other[1].shape:
+            warn(
+                f"{a} and {b} are compared on the {len(x)} problems and {x.shape[1]} formats that they share."
+            )
+        if x.to_numpy().mean() < y.to_numpy().mean():
+            a, b, x, y = b, a, y, x
+        gaps = (x - y).to_numpy()
+        each = pd.Series(gaps.mean(axis=1))
+        low, high = np.clip(mean_interval(each), -1, 1)
+        p = (
+            ttest_1samp(each, 0).pvalue
+            if each.nunique() > 1
+            else min(1, 2.0 ** (1 - each.ne(0).sum()))
+        )
+        results = {"a": a, "b": b, "n": len(x), "formats": x.shape[1], "difference": each.mean()}
+        results |= {"low": low, "high": high, "p": p, "p_format": _depends_on_format(gaps)}
+        results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
+        behind = x.sum().to_numpy()[:, None] < y.sum().to_numpy()
+        results |= {"pairings": behind.size, "reversed": int(behind.sum())}
+        found.append((setting, results | one[2] | other[2]))
+    if not found:
+        raise ValueError("A ranking needs two models that were scored on the same problems.")
+    return tabulated(found, scores)
+
+
+@public
+def factors(
+    scores: pd.DataFrame, columns: Sequence[str] | None = None, rule: str = "sum"
+) -> pd.DataFrame:
+    """Which trait of a format matters: each one's best level minus its worst, the others held fixed.
+
+    `columns` have one value for each format. By default they are the factors of `reformat`'s grid.
+    """
+    names = [columns] if isinstance(columns, str) else list(columns or FACTORS)
+    require(scores, ["formatter", *names])
+    traits = scores[["formatter", *names]].astype(str).drop_duplicates().set_index("formatter")
+    if not traits.index.is_unique:
+        raise ValueError("A factor has one value for each format.")
+    found = []
+    for labels, right, notes in _grids(scores, rule, None):
+        own = traits.loc[right.columns.astype(str)]
+        levels = {
+            name: pd.get_dummies(own[name], dtype=float)
+            for name in names
+            if own[name].nunique() > 1
+        }
+        design = np.column_stack([np.ones(len(own)), *(d.iloc[:, 1:] for d in levels.values())])
+        if not levels or np.linalg.matrix_rank(design) < design.shape[1]:
+            raise ValueError(
+                f"These {len(own)} formats cannot tell the factors apart. Use more of them."
+            )
+        # One least-squares fit for each problem, so that problems are the unit of the test.
+        effects, start = right.to_numpy() @ np.linalg.pinv(design).T, 1
+        for name, dummies in levels.items():
+            each = np.column_stack(
+                [np.zeros(len(right)), effects[:, start : (start := start + dummies.shape[1] - 1)]]
+            )
+            means = pd.Series(each.mean(axis=0), dummies.columns)
+            results = {"n": len(right), "best_level": means.idxmax(), "worst_level": means.idxmin()}
+            results |= {"effect": np.ptp(means), "p_exact": _depends_on_format(each)}
+            found.append((labels | {"factor": name}, results | notes))
+    return holm(tabulated(found, scores)).rename(columns={"p_exact": "p"})
+
+
+def _grids(
+    scores: pd.DataFrame, rule: str, by: By
+) -> Iterator[tuple[Labels, pd.DataFrame, Labels]]:
+    """For each model and setting: who is right, as problems by formats."""
+    require(scores, ["formatter"])
+    if stopped_on_data(scores):
+        warn("These scores stopped on their data, and this table's statistics do not allow for it.")
+    for group in matched(scores, list(scores.formatter.unique()), rule=rule, by=by):
+        places = group.places.loc[:, (group.places >= 0).any()]
+        whole = places[(places >= 0).all(axis=1)]
+        if min(whole.shape) < 2:
+            raise ValueError(
+                f"This needs two problems that each have two formats or more ({group.where})."
+            )
+        if lost := len(places) - len(whole):
+            warn(
+                f"{lost} of {len(places)} problems lack a format and are left out ({group.where})."
+            )
+        right = group.rows["_correct"].to_numpy(float)[whole.to_numpy()]
+        yield (
+            group.labels,
+            pd.DataFrame(right, whole.index, whole.columns).sort_index(
+                key=lambda ids: ids.astype(str)
+            ),
+            caveats(group.rows),
+        )
+
+
+def _interval(x: np.ndarray, noise: float, rng: np.random.Generator) -> tuple[float, float]:
+    """A bootstrap over problems, in which any format within `noise` of an end might be that end.
+
+    The plain bootstrap never includes zero, so it always misses when the formats are equivalent.
+    """
+    n, means = len(x), x.mean(axis=0)
+    # Two problems that flip, one each way, keep a sample with no flips from seeming certain.
+    extra = np.arange(x.shape[1]) % 2
+    centred = np.vstack([x - means, extra - 0.5, 0.5 - extra])
+    draws = (np.bincount(rng.integers(n + 2, size=n + 2), minlength=n + 2) for _ in range(_DRAWS))
+    errors = np.array([weights @ centred for weights in draws]) / (n + 2)
+    below, above = (
+        np.maximum(gap - noise, 0) for gap in (means.max() - means, means - means.min())
+    )
+    inflation = (errors - below).max(axis=1) + (-errors - above).max(axis=1)
+    shortfall = errors[:, means.argmin()] - errors[:, len(means) - 1 - means[::-1].argmax()]
+    low, high = (
+        np.ptp(means) - np.quantile(inflation, 0.975),
+        np.ptp(means) + np.quantile(shortfall, 0.975),
+    )
+    return max(0.0, float(low)), min(1.0, float(high))
+
+
+def _held_out(x: np.ndarray, rng: np.random.Generator) -> float:
+    """Repeated cross-validation. Formats that tie for best share the credit."""
+    total, right = x.sum(axis=0), 0.0
+    for _ in range(_REPEATS):
+        for fold in np.array_split(rng.permutation(len(x)), min(_FOLDS, len(x))):
+            own = x[fold].sum(axis=0)
+            right += own[total - own == (total - own).max()].mean()
+    return right / _REPEATS / len(x)
+
+
+def _depends_on_format(gaps: np.ndarray) -> float:
+    """Repeated-measures analysis of variance, with Greenhouse and Geisser's correction."""
+    from scipy.stats import f
+
+    centred = gaps - gaps.mean(axis=1, keepdims=True)
+    n, effect, covariance = (
+        len(gaps),
+        (centred.mean(axis=0) ** 2).sum(),
+        np.atleast_2d(np.cov(centred.T)),
+    )
+    if (noise := np.trace(covariance)) < 1e-12:  # every problem is alike: a sign test
+        return 2.0 ** (1 - n) if effect > 1e-12 else 1.0
+    freedom = noise**2 / (covariance**2).sum()
+    return float(f.sf(n * effect / noise, freedom, freedom * (n - 1)))
