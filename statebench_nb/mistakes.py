@@ -5,7 +5,7 @@ import inspect
 import logging
 import traceback
 import warnings
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial, wraps
 from numbers import Integral, Real
 from os import PathLike
@@ -28,7 +28,8 @@ def _from(least: int, kind: Any = Integral) -> Callable[[Any], bool]:
 
 
 def _columns(value: Any) -> bool:
-    return isinstance(value, Iterable) and all(isinstance(name, Hashable) for name in value)
+    flat = isinstance(value, Iterable) and not isinstance(value, pd.DataFrame)
+    return flat and (isinstance(value, Iterator) or all(isinstance(v, Hashable) for v in value))
 
 
 # An argument's name means the same in every public function.
@@ -47,7 +48,7 @@ _KINDS: list[tuple[str, Callable[[Any], bool], str]] = [
         "a number that is not negative",
     ),
     ("gap flip_rate alpha target", _is(Real), "a number"),
-    ("name joiner rule family revision width until", _is(str), "text"),
+    ("name joiner rule family revision width until answer_is", _is(str), "text"),
     ("store folder path out wording", _is(str, PathLike), "a path or a name"),
     ("a b on pair x label against condition", _is(Hashable), "a single name or value"),
     ("by shares strata columns", _columns, "a name or a list of names"),
@@ -56,6 +57,7 @@ _KINDS: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: isinstance(value, Hashable) and value in (True, False),
         "True or False",
     ),
+    ("formats filler", lambda value: not isinstance(value, pd.DataFrame), "as the manual says"),
     ("ax", lambda value: hasattr(value, "get_xlim"), "one Matplotlib axes"),
     ("client", lambda value: hasattr(value, "submit"), "a Dask client"),
     ("grader draw", callable, "a function"),

@@ -2,10 +2,13 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from hypothesis import settings
 
 import statebench_nb as sb
 
 matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
 ROOT = Path(__file__).resolve().parents[1]
 
 

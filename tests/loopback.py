@@ -18,9 +18,10 @@ FILE = r"(?:/datasets)?/([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)"
 class Hub(ThreadingHTTPServer):
     """`repositories` maps a name to its commits, and each commit to its files' contents."""
 
-    def __init__(self, repositories, branches, gated=()):
+    def __init__(self, repositories, branches, gated=(), refused=()):
         super().__init__(("127.0.0.1", 0), Handler)
         self.repositories, self.branches, self.gated = repositories, branches, gated
+        self.refused = refused
         self.url, self.downloads = f"http://127.0.0.1:{self.server_port}", []
 
     def __enter__(self):
@@ -36,6 +37,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         found = re.fullmatch(API, path) or re.fullmatch(FILE, path)
+        if found and found[1] in hub.refused:
+            return self.reply(hub.refused[found[1]])
         if not found or found[1] not in hub.repositories:
             return self.reply(404, **{"X-Error-Code": "RepoNotFound"})
         name, verb, revision, file = found.groups()

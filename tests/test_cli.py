@@ -1,6 +1,7 @@
 """The command line, in the checkout and from a built wheel."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -61,6 +62,54 @@ main(["run", "--help"])
     assert "--formats" in said and said.endswith("loaded: []\n")
 
 
+WITHOUT_A_CLONE = """
+import os, pathlib
+from statebench_nb.project.notebooks import execute
+from statebench_nb.scoring.committed import CHECKOUT
+assert CHECKOUT is None
+del os.environ["STATEBENCH_FIGURES"]
+execute(pathlib.Path("work/9-your-benchmark.ipynb"))
+"""
+
+
+def test_questions_to_a_report_in_one_command_and_no_stale_files(tmp_path):
+    questions, out = str(ROOT / "notebooks/example-questions.csv"), tmp_path / "out"
+    assert main(["run", *sb.MODELS, "--questions", questions, "--out", str(out), "--report"]) == 0
+    for name in ("scores.csv", "scores.parquet"):
+        assert list(sb.spread(sb.load(out / name)).spread) == pytest.approx(
+            list(pd.read_csv(out / "spread.csv").spread)
+        )
+    page = (out / "report.html").read_text()
+    assert page.count("data:image/png") == 3 and "McNemar" in page and "statebench-nb 0." in page
+    assert not re.search(r"<script|<link|src=.(?!data:)", page)
+
+    (out / "mine.txt").touch()
+    assert main(["run", sb.MODELS[0], "--formats", "ruler", "--out", str(out)]) == 0
+    assert {path.stem for path in out.iterdir()} == {"accuracy", "scores", "mine"}
+
+
+def test_stopping_when_decided(tmp_path):
+    assert main(["run", sb.MODELS[0], "--until", "decided", "--out", str(tmp_path)]) == 0
+    flips = pd.read_csv(tmp_path / "flips.csv")
+    assert flips.n[0] < 38 and flips.p_anytime[0] <= 0.05
+    assert "confidence sequences" in (tmp_path / "flips.txt").read_text()
+
+
+def test_an_early_interrupt_takes_one_line():
+    code = """
+import sys
+class Interrupt:
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt())
+from statebench_nb.cli import main
+sys.exit(main(["run", "m"]))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (130, 1)
+
+
 def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
     alone = ["--no-deps", "--no-index"]
@@ -70,8 +119,13 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     subprocess.run([*pip, "install", *alone, "-t", site, *tmp_path.glob("*.whl")], check=True)
     outside = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
 
-    code = "from statebench_nb.checkout import CHECKOUT; assert CHECKOUT is None"
-    subprocess.run([sys.executable, "-c", code], **outside)
+    (tmp_path / "work").mkdir()
+    (mine := tmp_path / "work/1-the-problems.ipynb").write_text("mine")
+    subprocess.run([site / "bin/statebench-nb", "init", "work"], **outside)
+    assert mine.read_text() == "mine"
+    subprocess.run([sys.executable, "-c", WITHOUT_A_CLONE], **outside)
+    assert list(tmp_path.glob("work/results/*/benchmark-spread.pdf"))
+    assert not (tmp_path / "store").exists()
     options = ["--problems", "2", "--family", "periodic", "--formats", "ruler", "status-lights"]
     subprocess.run([site / "bin/statebench-nb", "run", tiny_folder, *options], **outside)
     written = {path.name for path in (tmp_path / "results").iterdir()}

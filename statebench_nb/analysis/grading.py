@@ -109,7 +109,9 @@ def _ranked(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
     real = ~(scores.model.isin(BASELINES) | scores.formatter.isin(BASELINES)).to_numpy()
     real &= np.array(optional(scores, "scoring_path", "")) != "baseline"
     _refuse(
-        scores, real & (sums > 1e-4).any(axis=1), "has a positive log-likelihood; are they losses?"
+        scores,
+        real & (sums > 1e-4).any(axis=1),
+        "has a positive log-likelihood, as losses or logits would",
     )
     blank = "has logliks that are all zero, as from a server that ignores `echo`"
     _refuse(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
@@ -152,10 +154,7 @@ def _length(cell: Any) -> int:
 
 def _refuse(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:
     if faulty.any():
-        raise ValueError(
-            f"Row {describe(scores, int(faulty.argmax()))} {fault}".rstrip(".")
-            + "." * (fault[-1] != "?")
-        )
+        raise ValueError(f"Row {describe(scores, int(faulty.argmax()))} {fault}.")
 
 
 def _of_replies(scores: pd.DataFrame) -> pd.DataFrame:

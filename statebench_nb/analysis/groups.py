@@ -21,16 +21,12 @@ def group_keys(scores: pd.DataFrame, by: By) -> list[str]:
         codes = pd.Series(pd.factorize(rows[column].astype(str))[0], rows.index)
         if not within or codes.nunique() < 2:
             return codes.nunique() > 1
-        return bool(codes.groupby([rows[key] for key in within]).nunique().max() > 1)
+        return bool(codes.groupby([rows[key] for key in within], dropna=False).nunique().max() > 1)
 
     def splits(column: str) -> bool:
         if not is_ours(scores, column):  # a user's column counts only if it tells copies apart
-            known = [c for c in SETTINGS if is_ours(scores, c)]
-            return (
-                varies(column, [])
-                and scores.duplicated(["model", "formatter", "instance_id", *known]).any()
-                and varies(column, ["model", "formatter", "instance_id"])
-            )
+            row = ["model", "formatter", "instance_id"]
+            return varies(column, [*row, *(c for c in SETTINGS if is_ours(scores, c))])
         if column == "joiner" and "row_joiner" in scores:  # those follow from `asked` or the format
             return varies(column, [], scores[scores.row_joiner.isna()])
         return varies(column, ["model"] if column == "revision" else [])

@@ -71,7 +71,7 @@ def contents(figure_or_table: Any, name: str, width: str | None, caption: bool) 
         if len(tables) > 1:
             joined = pd.concat(tables, keys=range(1, len(tables) + 1)).droplevel(1)
             tables = [joined.reset_index(names="panel", allow_duplicates=True)]
-        texts = {"csv": as_csv(table) for table in tables}
+        texts = {"csv": as_csv(tables[0])} if tables else {}
     texts |= {"txt": said + "\n"} if said else {}
     return {
         f"{name}.{suffix}": content

@@ -34,7 +34,7 @@ def listed(items: Iterable[object]) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,g} {noun}{'s' * (count != 1)}" if count < 1e6 else f"{count:,.0f} {noun}s"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def splits(table: pd.DataFrame, first_result: str, *drawn: str) -> list[str]:
@@ -44,8 +44,6 @@ def splits(table: pd.DataFrame, first_result: str, *drawn: str) -> list[str]:
         c for c in SETTINGS if is_ours(table, c) and table[c].nunique(dropna=False) > 1
     ]
     keys = [key for key in keys if key in table and key not in taken]
-    if "row_joiner" in table and "joiner" in keys:
-        keys.remove("joiner")
     text = table.drop(columns=list(RESULTS), errors="ignore").astype(str)
 
     def distinct(*more: str) -> int:
@@ -61,7 +59,7 @@ def splits(table: pd.DataFrame, first_result: str, *drawn: str) -> list[str]:
         keys.remove("revision")
     # Then the fewest others that it takes; a column with a value for every row comes last.
     for column in sorted(text, key=lambda c: (text[c].nunique(), str(c))):
-        if "position" not in table and "token" not in table and distinct(column) > distinct():
+        if distinct(column) > distinct():
             keys.append(column)
     return keys
 

@@ -153,25 +153,24 @@ def _start(
     lines: list[str], is_header: Callable[[list[str]], bool], given: Sequence[str] | None
 ) -> tuple[int, dict[str, Any]]:
     """How many lines of titles, or Excel's `sep=;`, come first; and how cells are separated."""
-    options = []
+    tried: list[tuple[int, int, dict[str, Any]]] = []
     for number, line in enumerate(lines):
-        for mark in ",;\t|" if line.strip(",;\t| \n") and not re.match(r'"?sep=', line) else "":
-            # With no header, a space after a comma may be the cell's own.
+        if not line.strip(",;\t| \n") or re.match(r'"?sep=', line):
+            continue
+        earlier = list(tried)
+        for mark in ",;\t|":
             spaced = mark in line and line.count(mark) == line.count(mark + " ")
-            dialect = {"delimiter": mark, "skipinitialspace": spaced}
-            cells = next(csv.reader(lines[number:], **dialect))  # type: ignore[arg-type]
+            dialect: dict[str, Any] = {"delimiter": mark, "skipinitialspace": spaced}
+            cells = next(csv.reader(lines[number:], **dialect))
             filled = len(list(filter(str.strip, cells)))
-            if (
-                len(given) in (filled, len(cells)) and filled > 2
-                if given
-                else is_header(["_".join(c.lower().split()) for c in cells])
-            ):
-                # Above data with no header, a line of several cells is a row, and not a title.
-                if not given or not any(
-                    size > 2 for size, at, own in options if at < number and own == dialect
-                ):
-                    return number, dialect
-            options.append((filled, number, dialect))
-    # No line will do. The fullest of the first ones is read, so that the error says what it lacks.
-    first = [option for option in options if option[0] > 2][:1] or options[:1]
+            if given:  # with no header, an earlier line of several cells is a row, and no title
+                titles = all(size <= 2 for size, _, own in earlier if own["delimiter"] == mark)
+                fits = titles and len(given) in (filled, len(cells)) and filled > 2
+            else:
+                fits = is_header(["_".join(cell.lower().split()) for cell in cells])
+            if fits:
+                return number, dialect
+            tried.append((filled, number, dialect))
+    # No line will do. The first of several cells is read, so that the error says what it lacks.
+    first = [option for option in tried if option[0] > 2] or tried
     return first[0][1:] if first else (0, {})

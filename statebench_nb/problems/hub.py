@@ -14,6 +14,7 @@ REPOSITORY = "allenai/state-bench"
 V1 = "683d249128a0d387eda27c8cfc8c1f9df0389495"
 V2 = "ceb0bbf5e992d2012432a82ef28a76c44ce908ef"
 _ONLY_IN_V1 = {"ruler", "integer-code", "spreadsheet-cells"}
+SHORT = ("tokens_under_2k", "tokens_4k")
 _CANONICAL = "data/canonical/test-*.parquet"
 _SHARD = re.compile(r"test(?:__(?P<stratum>.+))?-\d+-of-(?P<total>\d+)\.parquet")
 Splits = dict[str, dict[str, list[str]]]  # config, then stratum, then the globs of its shards
@@ -182,7 +183,7 @@ def _globs(splits: Splits, config: str, strata: Sequence[str] | None) -> list[st
         )
     found = splits[config]
     # Empty strata are left out of a config, so only a name that no config has is a mistake.
-    known = {stratum for other in splits.values() for stratum in other}
+    known = {stratum for other in splits.values() for stratum in other} | set(SHORT)
     asked = list(found) if strata is None else list(dict.fromkeys(strata))
     if set(asked) - known or not set(asked) & set(found):
         raise ValueError(

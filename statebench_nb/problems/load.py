@@ -13,8 +13,7 @@ from .own_rows import read_own_rows
 from .regenerate import regenerate_pool
 from .wording import POOL_FORMATS, Wording, as_list
 
-_SHORT = ("tokens_under_2k", "tokens_4k")
-_POOL_STRATA = {"ruler": _SHORT, "spreadsheet-cells": _SHORT, "integer-code": _SHORT[:1]}
+_POOL_STRATA = {"ruler": hub.SHORT, "spreadsheet-cells": hub.SHORT, "integer-code": hub.SHORT[:1]}
 
 
 @public
@@ -38,7 +37,7 @@ def load(
     source: str | Path,
     formats: str | Sequence[str] | None = None,
     family: str | None = None,
-    strata: str | Sequence[str] | None = _SHORT,
+    strata: str | Sequence[str] | None = hub.SHORT,
     revision: str | None = None,
 ) -> pd.DataFrame:
     """Your own rows or scores, from a file or Parquet parts; or published rows, from "hub" or the folder of a copy.
@@ -57,7 +56,7 @@ def load(
         return hub.read_rows(source, configs, family or "r-trivial", revision)
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
-    if family or revision or strata not in (_SHORT, None):
+    if family or revision or strata not in (hub.SHORT, None):
         raise ValueError("family, strata and revision select from the dataset, not from a file.")
     rows = read_own_rows(path)
     if absent := [name for name in names or () if not (rows.formatter == name).any()]:

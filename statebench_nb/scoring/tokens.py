@@ -1,6 +1,7 @@
 """Where a prompt ends and its choices begin, in tokens."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -53,13 +54,15 @@ def split(prompt: list[int], wholes: list[list[int]], opening: list[int]) -> Enc
 def in_template(tokenizer: Any, messages: str) -> str:
     from jinja2 import TemplateError
 
+    today = r"""strftime_now\(\s*(['"])(.*?)\1\s*\)"""
+    template = re.sub(
+        today, lambda call: repr(CHAT_DATE.strftime(call[2])), tokenizer.get_chat_template()
+    )
+    if "strftime_now(" in template:
+        raise ValueError("This chat template reads the clock in a way that cannot be held fixed.")
     try:
-        return tokenizer.apply_chat_template(
-            json.loads(messages),
-            tokenize=False,
-            add_generation_prompt=True,
-            strftime_now=CHAT_DATE.strftime,
-        )
+        options = {"chat_template": template, "tokenize": False, "add_generation_prompt": True}
+        return str(tokenizer.apply_chat_template(json.loads(messages), **options))
     except TemplateError as error:
         raise ValueError(f"The model's chat template refuses this dialogue: {error}") from None
 

@@ -92,7 +92,7 @@ def behind(
     for where, (_, row) in zip(labels(table, varying), table.iterrows(), strict=True):
         for side, other in ("ab", "ba"):
             if count := row[f"only_{side}"]:
-                name = f"{where}{': ' * bool(where)}{count} right as {row[side]} and not as {row[other]}"
+                name = f"{where}{': ' * bool(where)}{count:.0f} right as {row[side]} and not as {row[other]}"
                 counts[name] = partial(flips_of, row, side)
     if not counts:
         return text("No problem flips.")

@@ -40,7 +40,8 @@ def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
         shown = shown.assign(a=sides[: len(shown)], b=sides[len(shown) :])
     if "joiner" in shown:
         shown["joiner"] = [j if str(j).strip() else repr(j) for j in shown.joiner]
-    patterns = dict.fromkeys(shown.select_dtypes(float), "{:.1f}")
+    floats = shown.select_dtypes(float)
+    patterns = {c: "{:.1f}" if (floats[c].dropna() % 1).any() else "{:.0f}" for c in floats}
     patterns |= dict.fromkeys(
         (*_SHARES, *([shares] if isinstance(shares, str) else shares)), "{:z.1%}"
     )
@@ -68,7 +69,7 @@ def _narrow(results: pd.DataFrame, shares: Iterable[str]) -> tuple[pd.DataFrame,
     hidden += ["both", "neither", "p_exact", "p_mid", "p_anytime"] * has({"p_holm"})
     hidden += [c for c in ("unpaired", "ties") if c in results and not results[c].any()]
     shown = shown.drop(columns=hidden, errors="ignore")
-    fixed = ("model", "a", "b", "formatter", "n", "formats", "chance", "floor", "interval", "asked")
+    fixed = ("model", "formatter", "n", "formats", "chance", "floor", "interval", "asked")
     same = [c for c in fixed if c in shown and len(shown) > 1 and shown[c].nunique() == 1]
     common = "; ".join(f"{column}: {shown[column][0]}" for column in same)
     unit = f"{estimate.capitalize()} in {'percent' if estimate == 'accuracy' else 'points'}, with its 95% interval."

@@ -8,7 +8,7 @@ import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.scoring import loading
+from statebench_nb.scoring.local import loading
 
 ROW = dict(instance_id="p", formatter="spreadsheet-cells", prefix="Final:", correct_choice_index=1)
 RIGHT = "cell A1 contains 98. cell B1 contains 7."

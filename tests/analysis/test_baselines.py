@@ -46,3 +46,12 @@ def test_ties_go_any_way_but_the_same_way_in_every_run():
 def test_an_unreadable_row_is_named():
     with pytest.raises(ValueError, match=r"Row p \(integer-code\): unreadable"):
         sb.baselines(pd.DataFrame([ROW | dict(prefix="Run.\n\nnonsense")]))
+
+
+def test_the_expected_result_over_tie_breaks():
+    rows = pd.DataFrame(
+        [ROW | dict(correct_choice_index=1, choices=ROW["choices"][2:] + ["a ?= 5;", "a ?= 6;"])]
+    )
+    # The right choice ties with the next choice, on both rules that read the prompt
+    table = sb.accuracy(sb.baselines(rows, break_ties=False), "shared").set_index("model")
+    assert table.accuracy["first value"] == table.accuracy["last constant"] == 0.5

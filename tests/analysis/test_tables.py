@@ -1,7 +1,10 @@
 """Accuracy and flip tables, on scores small enough to check in one's head."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import statebench_nb as sb
 
@@ -99,3 +102,82 @@ def test_the_joiner_counts_as_length():
 def test_mistakes_are_named(two, call, message):
     with pytest.raises(ValueError, match=message):
         call(two)
+
+
+def test_equal_texts_are_one_answer():
+    rows = scores(a=[[-1, -2, -1, -3], [-1.001, -2, -1, -3], [-1, -1, -1, -3]]).assign(
+        choices=[["4", "6", "4", "8"]] * 3
+    )
+    with pytest.warns(UserWarning, match=r"listed twice in 3 of the rows.*0 \(a\)"):
+        graded = sb.grade(rows)
+    assert (list(graded.correct), list(graded.tie)) == ([True, True, False], [False, False, True])
+
+
+@pytest.mark.parametrize(
+    "column", ["source", "condition", "wording", "complexity", "asked", "answer", "correct", "n"]
+)
+def test_a_users_column_is_not_taken_for_ours(two, column):
+    own = two.assign(**{column: [f"book {i}" for i in two.instance_id]})
+    for tabulate in (sb.accuracy, sb.compare):
+        pd.testing.assert_frame_equal(tabulate(own), tabulate(two))
+
+
+def test_a_users_column_is_not_overwritten(two):
+    with pytest.warns(UserWarning, match="kept as input_answer"):
+        assert set(sb.grade(two.assign(answer="mine")).input_answer) == {"mine"}
+    with pytest.warns(UserWarning, match="kept as input_n"):
+        table = sb.accuracy(two.assign(n=7), by="n")
+    assert (list(table.input_n), list(table.n)) == ([7, 7], [5, 5])
+
+
+@pytest.mark.parametrize(
+    ("logliks", "message"),
+    [([-1, -2, -3], "another length"), ([0.5, -1], "positive"), ([0, 0], "all zero")],
+)
+def test_scores_that_cannot_be_likelihoods(logliks, message):
+    rows = scores(a=[RIGHT, logliks]).assign(choices=[["x", "y"]] * 2)
+    with pytest.raises(ValueError, match=rf"Row 1 \(a\).*{message}"):
+        sb.accuracy(rows)
+
+
+def test_large_counts_in_small_integers():
+    counts = (40_000, 30_000, 29_000, 50_000)
+    assert sb.paired_test(*np.array(counts, np.int32)) == sb.paired_test(*counts)
+
+
+def test_bins_keep_their_order(two):
+    sizes = pd.cut(two.instance_id.map({0: 500, 1: 5, 2: 50, 3: 5, 4: 500}), [0, 9, 99, 999])
+    assert [bin.right for bin in sb.accuracy(two.assign(size=sizes), by="size")["size"][:3]] == [
+        9,
+        99,
+        999,
+    ]
+
+
+def test_compare(two):
+    three = pd.concat([two, scores(c=[WRONG] * 5)])
+    assert list(sb.compare(three).eval("a + b")) == ["ab", "ac", "bc"]
+    assert list(sb.compare(three, against="b").eval("a + b")) == ["ba", "bc"]
+    table = sb.compare(three, pairs={"main": [("c", "a")], "other": [("a", "b")]})
+    assert table[["set", "only_b", "p_holm"]].values.tolist() == [
+        ["main", 3, 0.5],
+        ["other", 1, 1.0],
+    ]
+
+
+@given(
+    st.lists(st.tuples(*[st.sampled_from([RIGHT, WRONG, TIE])] * 2), min_size=1, max_size=12),
+    st.randoms(),
+)
+def test_tables_agree_with_each_other_in_any_order(pairs, rng):
+    table = scores(**dict(zip("ab", zip(*pairs, strict=True), strict=True))).sample(
+        frac=1, random_state=rng.randrange(99)
+    )
+    right = sb.accuracy(table).set_index("formatter").correct
+    one, other = (sb.flips(table, *sides).iloc[0] for sides in ("ab", "ba"))
+    assert (one.both + one.only_a, one.both + one.only_b) == (right["a"], right["b"])
+    assert right["a"] == sum(a == RIGHT for a, _ in pairs)
+    assert (one.low, one.high, one.p_exact) == pytest.approx(
+        (-other.high, -other.low, other.p_exact)
+    )
+    assert -1 - 1e-9 <= one.low <= one.difference <= one.high <= 1 + 1e-9

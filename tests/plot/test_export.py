@@ -8,20 +8,20 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from PIL import Image
-from statebench_nb.checkout import MODELS
 
 import statebench_nb as sb
+from statebench_nb import MODELS
 
 
-def made_up(models, formats=sb.FORMATS):
+def made_up(models, formats=sb.FORMATS, n=40):
     rng = np.random.default_rng(0)
     return pd.DataFrame(
         dict(model=model, formatter=name, instance_id=i, num_variables=2 ** (1 + i % 4))
-        | dict(logliks=list(rng.normal([1, 0, 0, 0, 0])), correct_choice_index=0)
+        | dict(logliks=list(rng.normal([-9, -10, -10, -10, -10])), correct_choice_index=0)
         | dict(prompt_tokens=rng.integers(100, 3000), wording="built-in", source="regenerated")
         for model in models
         for name in formats
-        for i in range(40)
+        for i in range(n)
     )
 
 
@@ -29,9 +29,16 @@ def eight():
     return made_up([f"lab/Some-Long-Model-Name-{n}B-Instruct-v0.{n}" for n in range(1, 9)])
 
 
-def by_size(scores):
+def by_size(scores, **options):
     table = sb.flips(scores, *sb.FORMATS[:2])
-    return sb.plot.gap_by_size(table.assign(parameters=1e8 * 2**table.index, series="this study"))
+    return sb.plot.gap_by_size(
+        table.assign(parameters=1e8 * 2**table.index, series="this study"), **options
+    )
+
+
+def checkpoints(scores):
+    steps = (scores.assign(model=scores.model + f"@step{step}") for step in (0, 1000, 143000))
+    return sb.plot.over_checkpoints(sb.accuracy(pd.concat(steps)), log=True)
 
 
 def made_up_tokens(scores):
@@ -43,15 +50,46 @@ def made_up_tokens(scores):
     return tokens.assign(loglik=-np.random.default_rng(0).exponential(size=len(tokens)))
 
 
-PLOTS = {
-    "accuracy": lambda s: sb.plot.accuracy(sb.accuracy(s)),
-    "flips": lambda s: sb.plot.flips(sb.flips(s, *sb.FORMATS[:2])),
-    "by": lambda s: sb.plot.accuracy_by(sb.accuracy(s, by="num_variables"), "num_variables"),
-    "lengths": lambda s: sb.plot.lengths(s),
+IN_ANY_AXES = {
+    "accuracy": lambda s, **o: sb.plot.accuracy(sb.accuracy(s), **o),
+    "flips": lambda s, **o: sb.plot.flips(sb.flips(s, *sb.FORMATS[:2]), **o),
+    "lengths": lambda s, **o: sb.plot.lengths(s, **o),
     "size": by_size,
-    "losses": lambda s: sb.plot.losses(sb.losses(made_up_tokens(s))),
-    "tokens": lambda s: sb.plot.tokens(made_up_tokens(s).query("instance_id == 0")),
+    "losses": lambda s, **o: sb.plot.losses(sb.losses(made_up_tokens(s)), **o),
+    "spread": lambda s, **o: sb.plot.spread(sb.spread(s), **o),
+    "rankings": lambda s, **o: sb.plot.rankings(sb.rankings(s), **o),
 }
+PLOTS = IN_ANY_AXES | {
+    "by": lambda s: sb.plot.accuracy_by(sb.accuracy(s, by="num_variables"), "num_variables"),
+    "tokens": lambda s: sb.plot.tokens(made_up_tokens(s).query("instance_id == 0")),
+    "length": lambda s: sb.plot.over_length(s),
+    "checkpoints": checkpoints,
+}
+TITLE = "A title of about sixty characters, which must not be clipped"
+
+
+def check_text(figure, width=None):
+    """In the exported PNG, all text lies inside the page and none overlaps. Returns the texts."""
+    boxes, draw, save = {}, Text.draw, figure.savefig
+
+    def noted(text, renderer):  # ticks outside the view exist, but are not drawn
+        if text.get_text().strip() and text.get_visible():
+            boxes[text] = text.get_text(), Text.get_window_extent(text, renderer)
+            boxes[None] = figure.bbox.frozen()
+        draw(text, renderer)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", noted)
+        patch.setattr(
+            figure, "savefig", lambda to, format, **_: format == "png" and save(to, dpi=150)
+        )
+        sb.export(figure, "f", width)
+    page, drawn = boxes.pop(None), list(boxes.values())
+    assert len(drawn) > 5
+    for i, (text, box) in enumerate(drawn):
+        assert page.padded(1).count_contains(box.corners()) == 4, text
+        assert not [other for other, place in drawn[:i] if box.padded(-1.5).overlaps(place)], text
+    return [text for text, _ in drawn]
 
 
 @pytest.fixture(autouse=True)
@@ -78,19 +116,96 @@ def test_widths(width, pixels):
 
 
 @pytest.mark.parametrize("plot", PLOTS)
-@pytest.mark.parametrize("models", [1, 8])
-def test_no_text_overlaps_or_is_cut_off(plot, models):
-    axes = np.ravel(PLOTS[plot](eight() if models == 8 else made_up(["lab/one"])))
-    figure, boxes = axes[0].figure, {}
-    figure.draw_without_rendering()
-    with pytest.MonkeyPatch.context() as patch:  # ticks outside the view exist, but are not drawn
-        patch.setattr(Text, "draw", lambda t, r: boxes.update({t: t.get_window_extent(r)}))
-        figure.canvas.draw()
-    drawn = [(t.get_text(), box) for t, box in boxes.items() if t.get_text() and t.get_visible()]
-    assert len(drawn) > 5
-    for i, (text, box) in enumerate(drawn):
-        assert figure.bbox.padded(1).count_contains(box.corners()) == 4, text
-        assert not [other for other, place in drawn[:i] if box.padded(-1).overlaps(place)], text
+@pytest.mark.parametrize("models", [2, 8])
+def test_text_fits_at_any_width_under_a_title(plot, models):
+    axes = np.ravel(PLOTS[plot](eight() if models == 8 else made_up(MODELS)))
+    check_text(axes[0].figure)
+    axes[0].set_title(TITLE)
+    for width in ("column", "page"):
+        check_text(axes[0].figure, width)
+
+
+@pytest.mark.parametrize("plot", IN_ANY_AXES)
+@pytest.mark.parametrize(("shape", "width"), [((1, 2), "page"), ((2, 1), "column")])
+def test_two_plots_in_the_users_figure(plot, shape, width):
+    figure, axes = plt.subplots(*shape)
+    for name, ax in zip((plot, "accuracy"), axes, strict=True):
+        IN_ANY_AXES[name](made_up(MODELS), ax=ax).set_title(TITLE)
+    figure.suptitle(TITLE)
+    check_text(figure, width)
+
+
+@pytest.mark.parametrize(
+    ("plot", "models", "formats"),
+    [("accuracy", 20, 100), ("spread", 20, 100), ("rankings", 20, 3), ("all pairs", 1, 60)],
+)
+def test_many_models_and_formats_stay_on_a_page(plot, models, formats):
+    scores = made_up(
+        [f"model-{n}" for n in range(models)], [f"format {n}" for n in range(formats)], 8
+    )
+    ax = sb.plot.flips(sb.compare(scores)) if plot == "all pairs" else PLOTS[plot](scores)
+    check_text(ax.figure)
+    assert ax.figure.get_figheight() < 17
+
+
+def test_names_appear_as_typed():
+    names = [f"_{'A long name ' * 5}with $5 and $6, number {n}" for n in (1, 2)]
+    for plot in ("accuracy", "by"):
+        texts = check_text(np.ravel(PLOTS[plot](made_up(["lab/m@refs/pr/1"], names)))[0].figure)
+        assert {*names, "m@refs/pr/1"} <= {" ".join(text.split()) for text in texts}
+
+
+def test_the_users_font_is_kept():
+    with plt.rc_context({"font.family": "STIXGeneral"}):
+        pdf = sb.export(PLOTS["by"](made_up(MODELS)), "f")[0].read_bytes()
+    assert b"STIXGeneral" in pdf and b"DejaVuSans" not in pdf
+
+
+def test_the_order_of_columns_does_not_matter():
+    table = sb.accuracy(made_up(MODELS), by="num_variables")
+    one, other = (
+        sb.export(sb.plot.accuracy(t), "f")[2].read_bytes() for t in (table, table.iloc[:, ::-1])
+    )
+    assert one == other
+
+
+def test_the_caption_can_be_left_out_and_is_written_beside_the_figure():
+    ax = PLOTS["accuracy"](made_up(MODELS).assign(problems_left_out=[0] * 240 + [36] * 240))
+    _, svg, *_, caption = sb.export(ax, "f", caption=False)
+    assert "Wilson" not in svg.read_text()
+    for part in ("n = 40", "95% Wilson", "built-in wording", "36 problems for SmolLM2-360M"):
+        assert part in caption.read_text()
+    assert "Wilson" in sb.export(ax, "f")[1].read_text()
+
+
+def test_an_export_holds_what_was_shown():
+    figure, axes = plt.subplots(2)
+    for name, ax in zip(("accuracy", "flips"), axes, strict=True):
+        PLOTS[name](made_up(MODELS), ax=ax)
+    assert list(pd.read_csv(sb.export(figure, "f")[3]).panel) == [1] * 12 + [2] * 2
+    csv, _, markdown = sb.export(pd.DataFrame({"x": [2e-6]}, index=["tiny"]), "t")
+    assert "tiny,2e-06" in csv.read_text() and "| tiny | 2e-06 |" in markdown.read_text()
+
+
+def test_a_failed_export_changes_nothing(tmp_path):
+    before = {
+        p: p.read_bytes()
+        for p in sb.export(PLOTS["accuracy"](made_up(MODELS)), "f", folder=tmp_path)
+    }
+    (tmp_path / "f.txt").unlink()
+    (tmp_path / "f.txt").mkdir()  # the last file cannot be written
+    with pytest.raises(OSError, match="is as it was"):
+        sb.export(PLOTS["flips"](made_up(MODELS)), "f", folder=tmp_path)
+    assert {p: p.read_bytes() for p in tmp_path.iterdir() if p.is_file()} == before
+
+
+def test_the_table_that_a_paper_prints(sample):
+    scores = sb.score(sample, MODELS)
+    csv, tex, _ = sb.export(sb.accuracy(scores), "t")
+    assert r"ruler & 84 [74, 91] & 97 [91, 99] \\" in tex.read_text()
+    assert {"n", "correct", "low", "high"} <= set(pd.read_csv(csv))
+    tex = sb.export(sb.compare(scores, against="ruler"), "t")[1].read_text()
+    assert "& 84 [74, 91] & 25 [17, 36] & +59 [46, 69] & 46 / 1 & $2.7 \\times 10^{-12}$" in tex
 
 
 def test_other_models_are_kept_out_of_the_committed_figures(tmp_path):
@@ -106,7 +221,8 @@ def test_names_stay_text(monkeypatch):
     assert r"\toprule" in tex
     assert r"| a\_b\&50%\|\<i\> | 3.2e-12 |" in markdown
     pages = []
-    monkeypatch.setattr(sb.show, "display", lambda shown, raw: pages.append(shown["text/html"]))
+    for module in (sb.show.tables, sb.show.sentences):
+        monkeypatch.setattr(module, "display", lambda shown, raw: pages.append(shown["text/html"]))
     sb.show.table(table)
     sb.show.text(table.model[0])
     assert [page.count("&lt;i&gt;") for page in pages] == [1, 1]

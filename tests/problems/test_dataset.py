@@ -46,9 +46,9 @@ def hub(v1, sample):
 @pytest.fixture
 def copy(v1, tmp_path):
     for name, content in v1.items():
-        (tmp_path / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "copy" / name).write_bytes(content)
-    return tmp_path / "copy"
+        (tmp_path / "copy [v1]" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "copy [v1]" / name).write_bytes(content)
+    return tmp_path / "copy [v1]"
 
 
 def test_only_the_wanted_shards_are_fetched_and_then_no_network_is_needed(hub, v1, tmp_path):
@@ -127,3 +127,31 @@ def test_faults_in_a_copy_are_named(copy):
         sb.load_pool(copy)
     with pytest.raises(FileNotFoundError, match="not a copy"):
         sb.load_pool(copy / "formats")
+
+
+def test_two_releases_are_not_pooled(copy, sample, tmp_path):
+    second = sb.render(sample, ["integer-code-modular", "cube-painting"]).assign(token_length=100)
+    first = layout(sb.render(sample, ["ruler", "cube-painting"]).assign(token_length=100))
+    for folder, files in (("one", first), ("two", layout(second))):
+        for name, content in files.items():
+            (tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / folder / name).write_bytes(content)
+    halves = [
+        sb.load(tmp_path / "one", "cube-painting")[:30],
+        sb.load(tmp_path / "two", "cube-painting")[30:],
+    ]
+    table = sb.accuracy(pd.concat(halves).assign(model="m", logliks=[[-1, -2, -3, -4, -5]] * 76))
+    assert table[["dataset_revision", "n"]].values.tolist() == [["v1", 30], ["v2", 46]]
+
+
+def test_the_canonical_config_renders_into_any_format(copy, sample):
+    problems = sample.drop_duplicates("instance_id")
+    traces = problems[["instance_id", "source_example_id", "complexity", "final_state"]]
+    (copy / "data/canonical").mkdir()
+    traces.to_parquet(copy / "data/canonical/test-00000-of-00001.parquet", index=False)
+    rows = sb.load(copy, "canonical")
+    assert list(sb.render(rows, "status-lights").prefix) == list(
+        sb.render(sample, "status-lights").prefix
+    )
+    with pytest.raises(ValueError, match="not one that the seeds give"):
+        sb.render(rows.assign(instance_id="other"), "ruler")

@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import statebench_nb as sb
 from statebench_nb import rows as row_rules
-from statebench_nb.problems import own_rows
+from statebench_nb.problems import files
 from statebench_nb.problems.wording import BUILT_IN
 
 ROWS = pd.DataFrame(
@@ -33,6 +36,9 @@ SAVED = {
     "header.csv": HEADER.upper().replace(",", ", ") + "\n" + BODY,
     "spaces.csv": CELLS.to_csv(index=False, sep="|").replace("|", ", ").replace("_id", " ID"),
     "from-pandas.csv": ROWS.astype({"correct_choice_index": float}).to_csv(),
+    "title.csv": "My results, 2026\n\n" + CSV,
+    "sep.csv": "sep=;\n" + CELLS.to_csv(index=False, sep=";"),
+    "numpy.csv": ROWS.assign(choices=ROWS.choices.map(np.array)).to_csv(),
     "clean.jsonl": LINES,
     "windows.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n").replace('"prefix"', '"Prefix"'),
     "bare-numbers.jsonl": LINES.replace('"1e5"', "1e5").replace('"1.50"', "1.50"),
@@ -87,7 +93,10 @@ def changed(**cells):
         ("a.csv", changed(correct_choice_index="B"), "line 5: correct_choice_index is 'B'"),
         ("a.csv", changed(choices='["a", " "]'), "line 5: a choice is empty"),
         ("a.csv", changed(choices="a|b"), "line 5: choices is 'a|b'; write a list"),
-        ("a.csv", changed(choices="['a' 'b']"), "line 5: choices must be a list of two"),
+        ("a.csv", changed(choices="['a' 'b', 'c']"), "line 5: a comma is missing"),
+        ("a.csv", changed(choices="['a' ... 'z']"), "line 5: choices were cut short"),
+        ("a.csv", changed(choices=r'["\theta", "x"]'), "line 5: .theta .* Double each backslash"),
+        ("a.jsonl", LINES.replace('"x"', r'"\frac"'), "line 5: in JSON, .frac"),
         ("a.csv", changed(prefix=""), "line 5: prefix is empty"),
         ("a.csv", changed(instance_id=""), "line 5: instance_id is ''"),
         ("a.csv", CELLS.iloc[[0, 3]].to_csv(), "long, short have no problem in common"),
@@ -95,7 +104,6 @@ def changed(**cells):
         ("a.csv", CSV + '8,short,"open', "line 14: a quotation mark"),
         ("a.csv", CSV.replace("prefix", "prompt"), "no column prefix"),
         ("a.csv", CSV.replace("formatter", "Prefix"), "column prefix is given twice"),
-        ("a.csv", "My results\n" + CSV, "first line must name the columns"),
         ("a.csv", HEADER, "no rows"),
         ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
         ("a.jsonl", LINES + "{", "line 7: not JSON Lines"),
@@ -114,12 +122,12 @@ def test_faults_are_named(tmp_path, name, content, message):
 
 def test_limits(tmp_path, monkeypatch):
     with open(tmp_path / "big.csv", "wb") as sparse:
-        sparse.truncate(own_rows.MAX_BYTES + 1)
+        sparse.truncate(files.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="over the limit of 2 GB"):
         sb.load(tmp_path / "big.csv")
     with pytest.raises(ValueError, match="the limit is 20,000,000"):
         sb.score(ROWS[:1].assign(prefix="x" * row_rules.MAX_PROMPT), "never/loaded")
-    monkeypatch.setattr(own_rows, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(files, "MAX_BYTES", 100_000)
     packed = ROWS.assign(prefix="x" * 200_000).to_parquet(compression="zstd")
     assert len(packed) < 100_000
     with pytest.raises(ValueError, match="over the limit"):
@@ -153,3 +161,79 @@ def test_a_format_file_renders_verifies_and_scores(tmp_path, sample, tiny_folder
 def test_faults_in_a_format_are_named_with_the_file(tmp_path, sample, old, new, message):
     with pytest.raises(ValueError, match=f"a.yaml.*{message}"):
         sb.render(sample[:1], write(tmp_path, "a.yaml", OWN.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("cell", "choices"),
+    [
+        (r'["\frac{1}{2}", "\theta"]', [r"\frac{1}{2}", r"\theta"]),
+        (r'["\\theta", "a\nb"]', [r"\theta", "a\nb"]),
+        (r"['\sqrt{2}', '\alpha']", [r"\sqrt{2}", r"\alpha"]),
+        ("['red' 'green'\n 'blue']", ["red", "green", "blue"]),
+        ("[1.50 20 -3]", ["1.50", "20", "-3"]),
+        ("""array(["it's", 'b'], dtype=object)""", ["it's", "b"]),
+    ],
+)
+def test_lists_in_a_cell(tmp_path, cell, choices):
+    assert sb.load(write(tmp_path, "a.csv", changed(choices=cell))).choices[1] == choices
+
+
+@pytest.mark.parametrize("partition", [None, ["formatter"]])
+def test_a_folder_of_parquet_parts(tmp_path, partition):
+    folder = tmp_path / "rows [1]"
+    folder.mkdir()
+    for start in (0, 4):
+        target = folder if partition else folder / f"part-{start}.parquet"
+        ROWS[start : start + 4].to_parquet(target, partition_cols=partition, index=False)
+    (folder / "_SUCCESS").touch()
+    keys = ["instance_id", "formatter"]
+    found, expected = (
+        t[ROWS.columns].sort_values(keys, ignore_index=True) for t in (sb.load(folder), ROWS)
+    )
+    pd.testing.assert_frame_equal(found, expected)
+
+
+TEXT = st.text(
+    st.characters(codec="utf-8", exclude_categories=["Cc"]) | st.sampled_from("\\\"',;\n[] "),
+    min_size=1,
+).filter(str.strip)
+
+
+@given(
+    prefix=TEXT,
+    choices=st.lists(TEXT, min_size=2, max_size=5),
+    form=st.sampled_from(["json", "python", "numpy", "jsonl", "parquet"]),
+)
+def test_any_text_survives_a_file(tmp_path_factory, prefix, choices, form):
+    rows = ROWS[:1].assign(prefix=prefix, choices=[choices])
+    cell = {"json": json.dumps(choices), "numpy": np.array(choices, object)}.get(form, choices)
+    name, content = "a.csv", rows.assign(choices=[cell]).to_csv(index=False)
+    if form in ("jsonl", "parquet"):
+        name, content = (
+            f"a.{form}",
+            rows.to_parquet() if form == "parquet" else json.dumps(rows.to_dict("records")[0]),
+        )
+    [found] = sb.load(write(tmp_path_factory.mktemp("rows"), name, content)).itertuples()
+    assert (found.prefix, found.choices) == (prefix, choices)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_saved_scores_give_the_same_tables(tmp_path, sample, suffix):
+    scores = sb.score(sample, sb.MODELS, pmi=True)
+    getattr(scores, f"to_{suffix}")(path := tmp_path / f"scores.{suffix}")
+    for rule in ("sum", "token", "char", "pmi"):
+        pd.testing.assert_frame_equal(sb.accuracy(sb.load(path), rule), sb.accuracy(scores, rule))
+    if suffix == "csv":
+        with pytest.raises(ValueError, match="with `load`"):
+            sb.accuracy(pd.read_csv(path))
+
+
+def test_placeholders_for_the_facts_of_a_problem(sample):
+    facts = "$num_variables of $num_values, $num_assignments steps, $complexity"
+    form = sb.variant("integer-code", "v", task_description=facts, filler_easy="// $complexity")
+    rows = sb.render(sample[:1], form, filler=("easy", 0.5))
+    [row] = rows.itertuples()
+    assert row.prefix.startswith(
+        f"{row.num_variables} of 100, {row.num_assignments} steps, r-trivial"
+    )
+    assert sb.verify(rows).ok.all()

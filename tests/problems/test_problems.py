@@ -1,6 +1,9 @@
 """The regenerated problems are the published ones, and can be shown in other ways."""
 
 import hashlib
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -33,6 +36,18 @@ def test_every_reference_vector(shared):
             assert vector.choices_sha256_12 in ("", digest("\n".join(row["choices"])))
             assert vector.correct_choice_index in ("", str(row["correct_choice_index"]))
     assert (vectors.prefix_sha256_12 != "").sum() > 200
+
+
+def test_the_committed_digests():
+    """From a separate implementation of Ai2's procedure. No wording enters them."""
+    digests = pd.read_csv(Path(__file__).with_name("digests.csv"), dtype=str)
+    assert len(digests) == 40
+    for vector in digests.itertuples():
+        problem = Problem(sources()[vector.source_example_id], vector.family)
+        states = "|".join(
+            " ".join(map(str, s)) for s in (problem.trace.final_state, *problem.wrong)
+        )
+        assert (problem.instance_id, digest(states)) == (vector.instance_id, vector.states)
 
 
 def test_the_funnel(pool, sample):
@@ -93,6 +108,7 @@ def test_a_variant_without_changes_gives_identical_prompts(sample, name):
     pd.testing.assert_frame_equal(same[columns], sb.render(sample, name)[columns])
 
 
+@pytest.mark.filterwarnings("ignore:The variant")
 def test_a_variant_changes_only_what_it_names(sample):
     base = sb.render(sample, "integer-code")
     changed = sb.render(
@@ -133,3 +149,35 @@ def test_a_larger_size_holds_the_smaller(pool, sample):
     ten, usual, more = (set(sb.sample(pool, size=n).instance_id) for n in (10, 76, 200))
     assert ten < usual < more
     assert (len(ten), usual, len(more)) == (10, set(sample.instance_id), 200)
+
+
+RESTARTED = """
+import sys, pandas as pd, statebench_nb as sb
+rows = pd.read_parquet(sys.argv[1])
+print(sb.render(rows, filler=None).prefix.str.contains("In cell A1 put").all(), sb.verify(rows).ok.all())
+"""
+
+
+def test_rows_carry_their_format_through_a_file_and_a_restart(sample, tmp_path):
+    own = sb.variant(
+        "spreadsheet-cells", "spreadsheet-cells", assign_constant="In $target put $value."
+    )
+    with pytest.warns(UserWarning, match="keeps the base's hard filler"):
+        rows = sb.render(sample[:30], own)
+    rows.to_parquet(tmp_path / "rows.parquet")
+    command = [sys.executable, "-c", RESTARTED, tmp_path / "rows.parquet"]
+    assert subprocess.check_output(command, text=True).split() == ["True", "True"]
+
+    released = rows.drop(columns="format_spec")  # as release 0.1 saved them
+    with pytest.raises(ValueError, match="format_hash.*as formats="):
+        sb.render(released, filler=None)
+    assert sb.verify(released, own).ok.all()
+    assert sb.render(released, own, filler=None).prefix.equals(sb.render(rows, filler=None).prefix)
+
+
+def test_a_format_that_cannot_be_read_back_is_named(sample):
+    rows = sb.render(
+        sample[:3], sb.variant("integer-code", "v", state_assertion="$variable$value"), filler=None
+    )
+    with pytest.raises(ValueError, match="cannot be read back.* as v: "):
+        sb.Study("never/loaded").watch(rows)

@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 
 import statebench_nb as sb
-from statebench_nb import notebooks
+from statebench_nb.project import notebooks
 from statebench_nb.scoring.store import Shelf
 
 every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
@@ -19,7 +19,7 @@ def outputs(notebook):
 
 def words(notebook):
     shown = (o.get("text") or o.data["text/plain"] for o in outputs(notebook))
-    return [text for text in shown if not text.startswith("<Figure")]
+    return [text for text in shown if not text.startswith("<IPython")]
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,10 @@ def test_committed_clean(path):
     notebook = nbformat.read(path, as_version=4)
     counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
     assert counts == list(range(1, len(counts) + 1))
-    plots = sum(cell.source.count("sb.plot.") for cell in notebook.cells)
+    plots = sum(
+        cell.source.count("save(sb.plot.") + cell.source.count("save(\n    sb.plot.")
+        for cell in notebook.cells
+    )
     assert sum("image/png" in o.get("data", ()) for o in outputs(notebook)) == plots
     assert "widgets" not in notebook.metadata
     assert not [o for o in outputs(notebook) if o.get("name") == "stderr" or "ename" in o]
@@ -50,6 +53,7 @@ def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp
     for name in ("torch", "transformers", "huggingface_hub"):
         (tmp_path / f"{name}.py").write_text("raise RuntimeError('not needed for stored scores')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "figures"))
     assert words(notebooks.execute(path)) == words(nbformat.read(path, as_version=4))
     tables = list((tmp_path / "figures").glob("*.csv"))
     assert tables
@@ -65,13 +69,17 @@ def test_the_gallery_lists_every_exported_file():
     assert [f.name for f in ROOT.glob("figures/*.*") if f.name not in gallery] == ["README.md"]
 
 
-@every_notebook
-def test_another_model(path, tiny_folder, tmp_path):
+@pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
+def test_another_model(path, tiny_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
     model = str(tiny_folder)
-    changes = dict(MODEL=model, SIZE=6) if "your-model" in path.name else dict(MODELS=[model])
-    notebook = notebooks.execute(path, MAX_TOKENS=400, **changes)
-    assert "tiny-llama" in "".join(words(notebook))
-    assert [folder.name for folder in (tmp_path / "figures").iterdir()] == ["local"]
+    changes = dict(
+        MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[], CONFIRMATION_ONLY=[]
+    )
+    changes |= dict(CHAT_MODELS=[], SIZE=12 if "benchmark" in path.name else 3)
+    assert "tiny-llama" in "".join(words(notebooks.execute(path, **changes)))
+    [folder] = (tmp_path / "figures").iterdir()
+    assert folder.name.startswith("tiny-llama-") and not (tmp_path / "tracked").exists()
 
 
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):

@@ -11,7 +11,7 @@ from conftest import ROOT
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
-from statebench_nb import study
+from statebench_nb.project import scores as study
 
 SMALL, LARGE = sb.MODELS
 

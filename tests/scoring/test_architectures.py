@@ -13,7 +13,7 @@ from tiny import DENSE, HEADS
 from transformers import LlamaForCausalLM
 
 import statebench_nb as sb
-from statebench_nb.scoring import cpu, paths
+from statebench_nb.scoring.local import cpu, passes, token_trees
 
 DELTA = DENSE | dict(
     layer_types=["linear_attention", "full_attention"],
@@ -87,8 +87,9 @@ def test_the_prompt_runs_once(kind):
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "mistral", "bloom", "olmo_hybrid", "mamba"])
 def test_prompts_and_choices_fed_in_pieces(kind, monkeypatch):
-    monkeypatch.setattr(paths, "_ATTENTION_CELLS", 1)
-    monkeypatch.setattr(paths, "_LOGIT_CELLS", 128 * 5)
+    for module in (passes, token_trees):
+        monkeypatch.setattr(module, "ATTENTION_CELLS", 1)
+        monkeypatch.setattr(module, "LOGIT_CELLS", 128 * 5)
     assert check(tiny.model(kind, **ARCHITECTURES[kind]), tiny.rows(70)) != ["plain"]
 
 
@@ -97,7 +98,8 @@ def test_prompts_and_choices_fed_in_pieces(kind, monkeypatch):
 )
 def test_a_window_that_the_probe_cannot_reach(kind, settings):
     model = tiny.model(kind, **settings, **({"window_size": 70} if kind == "gpt_neo" else {}))
-    assert check(model, tiny.rows(20, 65, 120)) == ["tree", "fork", "fork"]
+    short = "tree" if kind == "mistral" else "fork"  # GPT-Neo's attention cannot be replaced
+    assert check(model, tiny.rows(20, 65, 120)) == [short, "fork", "fork"]
 
 
 @pytest.mark.parametrize(
@@ -155,10 +157,14 @@ def test_a_wrong_kernel_is_not_used(monkeypatch):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch lacks oneDNN")
-def test_onednn_agrees(monkeypatch):
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+def test_onednn_agrees(monkeypatch, kind):
     monkeypatch.setattr(cpu, "onednn_is_faster", lambda: True)
-    model, rows = tiny.model(attention_bias=True), tiny.rows(40)
+    model, rows = tiny.model(kind, **HEADS, attention_bias=True), tiny.rows(40)
+    calls, kernel = [], cpu.onednn_linear
+    monkeypatch.setattr(cpu, "onednn_linear", lambda *x: calls.append(1) or kernel(*x))
     check(model, rows)
+    assert len(calls) >= 8  # the layers too, and not the output alone
     assert sb.score(rows, model, tokenizer=tiny.tokenizer()).scoring_path[0] == "tree+onednn"
 
 

@@ -31,7 +31,7 @@ def test_each_worker_loads_once_and_needs_no_shared_disk(
     client, tiny_folder, tmp_path, expected, monkeypatch
 ):
     def count_loads(dask_worker):
-        from statebench_nb.scoring.loading import Loader
+        from statebench_nb.scoring.local.loading import Loader
 
         dask_worker.loads, load = [], Loader.model
         Loader.model = lambda self: dask_worker.loads.append(1) or load(self)
@@ -71,3 +71,15 @@ def test_an_error_on_a_worker_reaches_the_user(client, tmp_path):
     (folder / "model.safetensors").write_bytes(b"")
     with pytest.raises(ValueError, match="Cannot load"):
         sb.score(ROWS, folder, client=client)
+
+
+def test_no_worker_is_left(tiny_folder, monkeypatch):
+    from statebench_nb.scoring import cluster
+
+    monkeypatch.setattr(cluster, "PATIENCE", 0.5)
+    options = dict(n_workers=1, processes=False, dashboard_address=None, host="127.0.0.1")
+    with distributed.LocalCluster(**options) as pool, distributed.Client(pool) as own:
+        add = Shelf.add
+        monkeypatch.setattr(Shelf, "add", lambda *x: add(*x) or pool.scale(0))
+        with pytest.raises(ValueError, match="No Dask worker is left"):
+            sb.score(tiny.rows(*range(2000, 2300)), tiny_folder, client=own)

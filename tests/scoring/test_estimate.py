@@ -2,35 +2,28 @@
 
 import pytest
 import tiny
-from statebench_nb.scoring.loading import Loader
 from statebench_nb.scoring.scorer import Scorer
 
 import statebench_nb as sb
-from statebench_nb.scoring import timing
+from statebench_nb.scoring import progress, trial
+from statebench_nb.scoring.local.loading import Loader
+from statebench_nb.scoring.local.scorer import Scorer
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """Each row takes a time in proportion to its arithmetic."""
-    spent, record = [], Scorer.record
-
-    def timed(scorer, row):
-        spent.append(timing.operations(scorer.model, row) / 1e6)
-        return record(scorer, row)
-
-    monkeypatch.setattr(Scorer, "record", timed)
-    monkeypatch.setattr(timing, "perf_counter", lambda: sum(spent))
-    return spent
-
-
-def test_the_trial_is_kept_and_foretells_the_rest(tiny_folder, clock):
+def test_the_trial_is_kept_and_foretells_the_rest(tiny_folder, monkeypatch):
+    spent, record = [], Scorer._record
+    monkeypatch.setattr(
+        Scorer, "_record", lambda s, *x: spent.append(x[0].size / 1e3) or record(s, *x)
+    )
+    for module in (progress, trial):
+        monkeypatch.setattr(module, "perf_counter", lambda: sum(spent))
     rows = tiny.rows(*range(10, 610, 20))
     [left] = sb.estimate(rows, tiny_folder).itertuples()
-    tried = len(clock)
+    tried = len(spent)
     assert 2 <= tried == len(rows) - left.rows <= 12
     sb.score(rows, tiny_folder)
-    assert len(clock) == len(rows)
-    assert left.seconds == pytest.approx(clock[0] + sum(clock[tried:]))
+    assert len(spent) == len(rows)
+    assert left.seconds == pytest.approx(spent[0] + sum(spent[tried:]))
 
 
 @pytest.mark.parametrize("n", [1, 2])

@@ -9,10 +9,11 @@ import pytest
 import tiny
 import torch
 from loopback import Hub, run_python
-from transformers import BertConfig, BertForMaskedLM, T5Config
+from transformers import BertConfig, BertForMaskedLM, DistilBertConfig, T5Config
 
 import statebench_nb as sb
-from statebench_nb.scoring import job, scorer
+from statebench_nb.scoring import job
+from statebench_nb.scoring.local import scorer
 
 FIRST, SECOND = "a" * 40, "b" * 40
 
@@ -85,9 +86,11 @@ def test_an_encoder_decoder_is_refused(tmp_path):
 
 def test_a_masked_language_model_is_refused(tmp_path):
     BertForMaskedLM(BertConfig(**tiny.BASE, **tiny.HEADS)).save_pretrained(tmp_path / "m")
-    tiny.tokenizer().save_pretrained(tmp_path / "m")
-    with pytest.raises(ValueError, match="not causal"):
-        sb.score(tiny.rows(9), tmp_path / "m")
+    (tmp_path / "m/model.safetensors").unlink()  # the config is enough
+    DistilBertConfig().save_pretrained(tmp_path / "d")
+    for name in "md":
+        with pytest.raises(ValueError, match="not a causal language model"):
+            sb.score(tiny.rows(9), tmp_path / name)
 
 
 def edit_config(folder, **changes):
@@ -134,6 +137,8 @@ def test_remote_code_runs_only_when_asked_for(tmp_path, monkeypatch):
     ("options", "message"),
     [
         (dict(device="gpu"), "Unknown device"),
+        (dict(device="xpu"), "not available"),
+        (dict(device="cuda:99"), "not available"),
         (dict(dtype="int8"), "dtype is one of"),
         (dict(revision="main"), "for Hub names"),
         (dict(tokenizer="gpt2"), "goes with one loaded model"),
@@ -180,7 +185,75 @@ attempt("lab/gated", revision="v1")
     assert "no such revision" in said[5]
     assert "is gated" in said[6]
 
-    offline = "attempt('lab/tiny'); attempt('lab/other')"
+    offline = "attempt('lab/tiny'); attempt('lab/other'); attempt('lab/tiny@v1')"
     said = run_python(ON_THE_HUB + offline, hub.url, tmp_path).splitlines()
     assert said[0] == SECOND
     assert "Cannot get lab/other from the Hub" in said[1]
+    assert said[2] == FIRST
+
+
+def test_the_hubs_refusals_are_told_apart(tmp_path):
+    with Hub({}, {}, refused={"lab/a": 401, "lab/b": 429, "lab/c": 403}) as hub:
+        calls = "for name in 'abc': attempt(f'lab/{name}')"
+        said = run_python(ON_THE_HUB + calls, hub.url, tmp_path).splitlines()
+    assert "hf auth login" in said[0] and "limiting" in said[1] and "gated" in said[2]
+    assert "network" not in str(said)
+
+
+def test_a_models_own_code_comes_from_the_weights_commit(tmp_path):
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    files = files_of(edit_config(tiny.save(tmp_path / "m"), model_type="own", auto_map=classes))
+    code = (
+        b"from transformers import LlamaConfig, LlamaForCausalLM\n"
+        b"class Config(LlamaConfig):\n    model_type = 'own'\n"
+        b"class Model(LlamaForCausalLM):\n    config_class = Config\n"
+    )
+    commits = {
+        FIRST: files | {"own.py": code},
+        SECOND: files | {"own.py": b"print('main ran')\n" + code},
+    }
+    with Hub({"lab/own": commits}, {"v1": FIRST, "main": SECOND}) as hub:
+        call = "attempt('lab/own@v1', trust_remote_code=True)"
+        assert run_python(ON_THE_HUB + call, hub.url, tmp_path).split() == [FIRST]
+
+
+def test_a_model_listed_twice_is_refused_before_any_work():
+    with pytest.raises(ValueError, match="never/fetched is listed twice"):
+        sb.score(tiny.rows(9), ["never/fetched", "never/fetched"])
+
+
+def test_a_folder_with_no_tokenizer_files(tmp_path):
+    tiny.model("gemma", **tiny.DENSE, head_dim=8).save_pretrained(tmp_path / "m")
+    with pytest.raises(ValueError, match=r"no tokenizer files \(tokenizer.json"):
+        sb.score(tiny.rows(9), tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+        "Invalid buffer size: 20.00 GB",
+        "DefaultCPUAllocator: not enough memory: you tried to allocate 1 bytes.",
+    ],
+)
+def test_other_words_for_running_out_of_memory(message):
+    assert scorer.out_of_memory(RuntimeError(message))
+    assert not scorer.out_of_memory(RuntimeError("shapes cannot be multiplied"))
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "limit", "used"),
+    [
+        ("0::/job/step", "job", "max", "anon"),
+        ("4:memory:/job/step", "memory/job", "limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_containers_memory_limit(tmp_path, line, folder, limit, used):
+    from statebench_nb.scoring.local.loading import _main_memory
+
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(line + "\n")
+    (group := tmp_path / "sys/fs/cgroup" / folder).mkdir(parents=True)
+    (group / f"memory.{limit}").write_text("5000\n")
+    (group / "memory.stat").write_text(f"{used} 2000\nfile 900\n")
+    assert _main_memory(tmp_path) == 3000

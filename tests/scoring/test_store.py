@@ -13,15 +13,16 @@ import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.scoring import scorer, store
+from statebench_nb.scoring import store
+from statebench_nb.scoring.local import scorer
 from statebench_nb.scoring.store import Shelf, StoreError
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The rows that have gone through a model."""
-    rows, call = [], scorer.Scorer.__call__
-    monkeypatch.setattr(scorer.Scorer, "__call__", lambda s, row: rows.append(row) or call(s, row))
+    rows, record = [], scorer.Scorer._record
+    monkeypatch.setattr(scorer.Scorer, "_record", lambda s, *x: rows.append(x[0]) or record(s, *x))
     return rows
 
 
@@ -86,7 +87,7 @@ def test_an_interrupted_run_resumes(tiny_folder, computed, monkeypatch):
         add(shelf, records)
 
     monkeypatch.setattr(Shelf, "add", interrupt)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match="3 of 6 rows .* are stored.*resumes"):
         sb.score(rows, tiny_folder)
     assert len(sb.score(rows, tiny_folder)) == 6
     assert len(computed) == 7  # only the row in flight was lost
@@ -184,3 +185,42 @@ def test_format_1_keys_and_files_still_open():
     assert key == "e8bd215c2a6c5cdf253c013940149e41"
     [found] = Shelf("m", Path(__file__).parent / "format_1").look_up([key]).to_pylist()
     assert found["token_logliks"] == [[-0.5, -1.0], [-0.5, -2.0]]
+
+
+def test_unknown_columns_are_ignored_and_survive_a_merge():
+    shelf = Shelf("m")
+    shelf.add([record(0)])
+    [file] = shelf.folder.iterdir()
+    store.write_table(file, store.read_table(file).append_column("later", [["kept"]]))
+    shelf.add([record(1)])
+    assert missing(shelf, range(2)) == 0
+    shelf.compact()
+    [file] = shelf.folder.iterdir()
+    assert set(store.read_table(file)["later"].to_pylist()) == {"kept", None}
+
+
+def test_files_that_are_not_ours_are_left_alone():
+    shelf = Shelf("m")
+    shelf.add([record(0)])
+    [file] = shelf.folder.iterdir()
+    strays = [
+        f"._{file.name}",
+        f"{file.stem} (conflicted copy).parquet",
+        "notes.parquet",
+        "Thumbs.db",
+    ]
+    for name in strays:
+        (shelf.folder / name).write_bytes(b"junk")
+    for key in range(1, 40):
+        shelf.add([record(key)])
+    assert missing(shelf, range(40)) == 0 and all((shelf.folder / n).exists() for n in strays)
+
+
+def test_a_file_that_cannot_be_removed_does_not_stop_a_merge(monkeypatch):
+    def held_open(path, missing_ok=False):
+        raise PermissionError(errno.EACCES, "being used by another process")
+
+    monkeypatch.setattr(Path, "unlink", held_open)
+    for key in range(33):
+        Shelf("m").add([record(key)])
+    assert missing(Shelf("m"), range(33)) == 0

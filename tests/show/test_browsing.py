@@ -54,3 +54,13 @@ def test_the_picker_follows_its_menu_and_shows_text_as_text():
 def test_a_picker_with_nothing_to_pick():
     page = show.picker(SCORES[SCORES.instance_id == "both"], "<a>", "b")
     assert read(page.value) == ("No problem flips between <a> and b.", set())
+
+
+def test_rules_are_compared_and_obeyed():
+    scores = SCORES[:1].assign(logliks=[[-3.0, -2.0]], choice_tokens=[[3, 1]])
+    assert list(show.flipped(scores, "token", "sum", on="rule")) == ["both: right only as token"]
+    other = pd.concat([scores, scores.assign(formatter="b", choice_tokens=[[1, 1]])])
+    assert not show.flipped(other, "<a>", "b")
+    menu, page = show.picker(other, "<a>", "b", rule="token").children
+    assert menu.value.startswith("1. right only as <a>: both <a>")
+    assert "✓→   -3.00" in read(page.value)[0]

@@ -12,7 +12,7 @@ CLEAR, NULL, NARROW = (0.4, 0.25, 0.5, 0.001), (0.0, -0.101, 0.095, 1.0), (0.2, 
 @pytest.fixture
 def shown(monkeypatch):
     pages = []
-    monkeypatch.setattr(show, "display", lambda page, raw: pages.append(page))
+    monkeypatch.setattr(show.sentences, "display", lambda page, raw: pages.append(page))
     return pages
 
 
@@ -48,3 +48,16 @@ def test_an_interval_above_zero_excludes_any_loss(shown):
 def test_bullets_are_text(shown):
     show.bullets(["<b>a</b>"])
     assert "<li>&lt;b&gt;a&lt;/b&gt;</li>" in shown[0]["text/html"]
+
+
+def test_ties_and_counts_of_one(shown):
+    table = pd.DataFrame(
+        dict(model="m", formatter=list("abc"), n=1, accuracy=[1, 1, 0], chance=0.2)
+    )
+    show.extremes(table)
+    show.extremes(table[:2])
+    assert [page["text/plain"] for page in shown] == [
+        "On 1 problem, m scores 100% as a and b, down to 0% as c.",
+        "On 1 problem, m scores 100% as a and b.",
+    ]
+    assert show.gap(pd.Series(dict(difference=0.01, low=0, high=0.1))).startswith("+1 point (")

@@ -1,0 +1,115 @@
+"""Generated answers: greedy, stored, and graded by what they say."""
+
+import pandas as pd
+import pytest
+import tiny
+import torch
+
+import statebench_nb as sb
+from statebench_nb.scoring.local import loading
+
+
+def greedy(model, text, count):
+    tokens = tiny.ids(text)
+    for _ in range(count):
+        with torch.no_grad():
+            tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
+        if tokens[-1] == tiny.EOS:
+            break
+    return tiny.tokenizer().decode(tokens[len(text) - 1 :], skip_special_tokens=True)[1:]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("llama", {}),
+        ("gpt2", tiny.HEADS),
+        ("mistral", tiny.DENSE | dict(sliding_window=8)),
+        ("mamba", {}),
+    ],
+)
+def test_the_text_is_greedy_whatever_the_model_prefers(kind, settings):
+    model, rows = tiny.model(kind, **settings), tiny.rows(5, 60, 23)
+    model.generation_config.update(do_sample=True, repetition_penalty=5.0)
+    answers = sb.answer(rows, model, tokenizer=tiny.tokenizer(), max_new_tokens=12)
+    assert list(answers.generated) == [greedy(model, prefix + "\n", 12) for prefix in rows.prefix]
+
+
+def test_stored_apart_and_paired_with_scores(tiny_folder, tmp_path, monkeypatch):
+    rows = tiny.rows(9, 20)
+    scores, first = sb.score(rows, tiny_folder), sb.answer(rows, tiny_folder, max_new_tokens=5)
+    assert list(tmp_path.glob("store/*/generated/*.parquet"))
+    assert sb.answer(rows, tiny_folder, max_new_tokens=9).generated[0] != first.generated[0]
+    monkeypatch.delattr(loading.Loader, "config")
+    graded = sb.answer(
+        rows, tiny_folder, max_new_tokens=5, grader=lambda r: r.instance_id == "p0" or None
+    )
+    assert graded.generated.equals(first.generated)
+    assert sb.accuracy(graded, "generated")[["correct", "unreadable"]].values.tolist() == [[1, 1]]
+    for both in (pd.concat([scores, first]), sb.answer(scores, tiny_folder, max_new_tokens=5)):
+        assert sb.flips(both, "generated", "sum", on="rule").n[0] == 2
+
+
+ROW = dict(
+    model="m", instance_id="p", formatter="spreadsheet-cells", source_example_id="s", prefix=""
+)
+ROW |= dict(choices=["cell A1 contains 9. cell B1 contains 75.", "cell A1 contains 75."])
+
+
+def outcome(text, **changes):
+    row = ROW | dict(correct_choice_index=0, generated=text) | changes
+    [graded] = sb.grade(pd.DataFrame([row]), "generated").itertuples()
+    return "right" if graded.correct else "unreadable" if graded.unreadable else "wrong"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cell B1 contains 75. cell A1 contains 9.", "right"),
+        ("So **Cell A1** contains the number 9, while cell B1 contains 75", "right"),
+        ("A1: 9\nB1: 75", "right"),
+        ("cell A1 and cell B1 are 9 and 75, respectively.", "right"),
+        ("cell A1 contains 9. cell B1 contains 75. cell A1 contains 3.", "right"),
+        ("cell A1 contains 75. cell B1 contains 9.", "wrong"),
+        ("cell A1 contains 98.", "wrong"),
+        ("cell A1 contains 9.", "unreadable"),
+        ("cell A1 contains 9.5. cell B1 contains 75.", "unreadable"),
+        ("cell A1 contains 9. cell A1 contains 4. cell B1 contains 75.", "unreadable"),
+        ("", "unreadable"),
+    ],
+)
+def test_values_are_graded_and_not_spelling(text, expected):
+    assert outcome(text) == expected
+
+
+def test_a_number_that_was_cut_off_is_not_read():
+    assert outcome("cell A1 contains 9. cell B1 contains 7", cut_off=True) == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("B. Paris", "right"),
+        ("The answer is (B).", "right"),
+        ("It is paris.", "right"),
+        ("A", "wrong"),
+    ]
+    + [("A city such as Paris", "right"), ("Paris or Rome", "unreadable")],
+)
+def test_letters_and_texts(text, expected):
+    own = dict(source_example_id=None, choices=["A", "B"], correct_choice_index=1)
+    assert outcome(text, **own, bare_prefix="", bare_choices=["Rome", "Paris"]) == expected
+
+
+def test_a_table_graded_elsewhere_and_text_that_stays_text():
+    table = pd.DataFrame(dict(model="m", formatter="f", instance_id=[1, 2, 3]))
+    table["generated_outcome"] = [True, "wrong", "unreadable"]
+    assert sb.accuracy(table, "generated")[["n", "correct", "unreadable"]].values.tolist() == [
+        [3, 1, 1]
+    ]
+    rows = pd.DataFrame(
+        [ROW | dict(correct_choice_index=0, generated="=1+<b>", generated_outcome=True)]
+    )
+    both = pd.concat([rows, rows.assign(formatter="other", generated_outcome=False)])
+    page = sb.show.picker(both, "spreadsheet-cells", "other", rule="generated").children[1].value
+    assert "=1+&lt;b&gt;" in page and "'=1+<b>" in sb.export(rows, "t")[0].read_text()

@@ -1,0 +1,67 @@
+"""Scoring until a comparison is decided."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+
+import statebench_nb as sb
+from statebench_nb.scoring.job import Job
+
+SMALL, PAIR = sb.MODELS[0], ["ruler", "spreadsheet-cells"]
+ROWS = pd.concat([tiny.rows(*[2100] * 12, formatter=name, seed=n) for n, name in enumerate("ab")])
+
+
+def tokens(scores):
+    return scores.prompt_tokens.sum() + scores.choice_tokens.map(sum).sum()
+
+
+def test_a_verdict_for_a_quarter_of_the_tokens(sample):
+    rows = sample[sample.formatter.isin(PAIR)]
+    full = sb.score(rows, SMALL)
+    longest = tokens(full.nlargest(1, "prompt_tokens"))  # always scored first
+    runs = [sb.watch(rows, SMALL, *PAIR, seed=seed) for seed in range(15)]
+    assert np.median([tokens(run) + longest for run in runs]) <= tokens(full) / 4
+    for run in runs:
+        [flip] = sb.flips(run, *PAIR).itertuples()
+        assert flip.p_anytime <= 0.05 and flip.low > 0 and not flip.unpaired
+    assert set(sb.accuracy(runs[0]).interval) == {"anytime"}
+    assert "p_anytime" not in sb.flips(sb.watch(rows, SMALL, *PAIR, until="finished"), *PAIR)
+
+
+def test_a_margin_and_a_shared_error_rate(sample):
+    def problems(*comparison, **options):
+        scores = sb.watch(sample, sb.MODELS[1], *comparison, **options)
+        return scores.instance_id.nunique(), scores.attrs["ended"]
+
+    assert problems("ruler", "integer-code") == (76, "finished")
+    assert problems("ruler", "integer-code", margin=0.3)[1] == "decided"
+    alone = max(problems("spreadsheet-cells", other)[0] for other in ("ruler", "integer-code"))
+    assert alone < problems("spreadsheet-cells")[0] < 76
+
+
+def test_an_interrupt_returns_whole_problems_and_a_rerun_resumes(tiny_folder, monkeypatch):
+    kept, keep = [], Job.keep
+
+    def interrupt(*args):
+        kept.append(1)
+        if len(kept) == 9:
+            raise KeyboardInterrupt
+        return keep(*args)
+
+    monkeypatch.setattr(Job, "keep", interrupt)
+    scores = sb.watch(ROWS, tiny_folder, "a", "b", until="finished")
+    assert scores.attrs["ended"] == "interrupted" and scores.stopped_on_data.all()
+    assert len(scores) in (6, 8) and set(scores.instance_id.value_counts()) == {2}
+    assert len(sb.watch(ROWS, tiny_folder, "a", "b")) == 24 == len(kept) - 1
+
+
+def test_out_of_time(tiny_folder):
+    scores = sb.watch(ROWS, tiny_folder, "a", "b", seconds=0)
+    assert (len(scores), scores.attrs["ended"]) == (2, "out of time")
+
+
+def test_a_wrong_name_is_found_before_any_work(tiny_folder, tmp_path):
+    with pytest.raises(ValueError, match="No row has formatter 'c'"):
+        sb.watch(ROWS, tiny_folder, "a", "c")
+    assert not (tmp_path / "store").exists()
