@@ -23,7 +23,8 @@ lint: $(READY)
 	$(BIN)mypy
 
 lab: $(READY)
-	$(BIN)python -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks
+	$(BIN)python -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) \
+		--LabApp.default_url=/lab/tree/notebooks
 
 scores: $(READY)  ## compute whatever data/ lacks
 	$(BIN)python -m statebench_nb.project.scores --wording "$(WORDING)"
@@ -31,6 +32,7 @@ scores: $(READY)  ## compute whatever data/ lacks
 benchmark: $(READY)
 	$(BIN)python benchmarks/without_a_model.py
 	$(BIN)python benchmarks/against_lm_eval.py
+	$(BIN)python benchmarks/watch.py
 	$(BIN)python benchmarks/estimate.py
 
 .venv/.installed: pyproject.toml constraints.txt

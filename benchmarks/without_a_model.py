@@ -1,15 +1,35 @@
-"""Time the steps that need no model: the pool, and looking up 50,000 stored rows."""
+"""Time the steps that need no model: the pool, 50,000 stored rows, and a large spread."""
 
+import resource
 import tempfile
 import time
 
+import numpy as np
 import pandas as pd
 
 import statebench_nb as sb
 from statebench_nb.scoring.store import Shelf, score_key
 
 
+def large_spread() -> None:
+    """On random scores: only their number matters."""
+    rng = np.random.default_rng(0)
+    choices = [[f"choice {c} of {n}" for c in "abcd"] for n in range(14_000)]
+    questions = pd.DataFrame(
+        {"question": "Which one is it? " * 12, "choices": choices, "answer": "A"}
+    )
+    start = time.perf_counter()
+    rows = sb.reformat(sb.questions(questions), size=50)
+    print(f"questions and reformat, {len(rows):,} rows: {time.perf_counter() - start:.1f} s")
+    scores = rows.assign(model="m", logliks=(-rng.exponential(size=(len(rows), 4))).tolist())
+    start = time.perf_counter()
+    sb.spread(scores)
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"spread on them: {time.perf_counter() - start:.1f} s, {memory:.1f} GB in all")
+
+
 def main() -> None:
+    large_spread()
     start = time.perf_counter()
     pool = sb.load_pool()
     print(f"The pool of {len(pool):,} rows: {time.perf_counter() - start:.1f} s")

@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 1
         except KeyboardInterrupt as stop:
             _say(
-                f"interrupted. {str(stop) or 'Finished rows are stored, and the same command resumes.'}"
+                "interrupted. "
+                + (str(stop) or "Finished rows are stored, and the same command resumes.")
             )
             return 130
     return 0
@@ -76,7 +77,7 @@ def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
     from .plot.text_tables import as_csv
     from .project.reporting import findings, page
 
-    files, formats = {}, list(scores.formatter.unique())
+    files, formats = dict[str, bytes](), list(scores.formatter.unique())
     for name, table in findings(scores, args.rule).items():
         shown = table
         if name == "flips" and len(formats) > _MOST_PAIRS:

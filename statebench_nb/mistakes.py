@@ -73,7 +73,8 @@ def public(function: F) -> F:
     def checked(*args: Any, **kwargs: Any) -> Any:
         try:
             for name, value in signature.bind(*args, **kwargs).arguments.items():
-                optional = "None" in str(signature.parameters[name].annotation).split(" | ")
+                declared = signature.parameters[name]
+                optional = declared.default is None or "None" in str(declared.annotation)
                 if name in _CHECKS and not (value is None and optional):
                     test, wanted = _CHECKS[name]
                     if not test(value):

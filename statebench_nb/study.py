@@ -3,8 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from html import escape
 from pathlib import Path
@@ -61,7 +61,7 @@ class Study:
             )
         self.models, self.every, self.max_tokens = as_list(models, None), every, max_tokens
         self.store, self.size, self.formats, self.tag = store, size, formats, tag
-        self.options = {"skip_too_long": True} | options
+        self.options: dict[str, Any] = {"skip_too_long": True} | options
         self.folder = Path(folder).expanduser() if folder else self._folder()
 
     @cached_property
@@ -83,7 +83,7 @@ class Study:
         joiner: str = "\n",
         pmi: bool = False,
     ) -> pd.DataFrame:
-        """`score`, saying what it will cost and what it leaves out. `draw` plots the scores so far."""
+        """`score`, saying what it costs and leaves out. `draw` plots the scores so far."""
         return self._run(rows, models, draw, joiner=joiner, pmi=pmi)
 
     @public
@@ -101,7 +101,8 @@ class Study:
         from .watching import watch
 
         _check_labels(rows)
-        return watch(rows, self.models, *comparison, store=self.store, **self.options | options)
+        with _said_once():
+            return watch(rows, self.models, *comparison, store=self.store, **self.options | options)
 
     @public
     def save(
@@ -144,8 +145,7 @@ class Study:
         if any(job.pending for job in jobs):
             live.say(cost(jobs), urgent=True)
             _check_labels(rows)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Dropped")  # the last sentence says it, once
+        with _said_once():
             prepare(jobs, **{key: self.options[key] for key in _LOADING if key in self.options})
 
         def so_far() -> Any:
@@ -188,6 +188,14 @@ class Study:
         return Path(os.environ.get("STATEBENCH_FIGURES") or "results", f"{readable}-{settings[:6]}")
 
 
+@contextmanager
+def _said_once() -> Iterator[None]:
+    """The sentence that a cell ends with names the problems left out, so no warning need."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Dropped")
+        yield
+
+
 def _check_labels(rows: pd.DataFrame) -> None:
     if "format_hash" in rows:
         verify(rows[rows.format_hash.notna()], strict=True)
@@ -195,9 +203,11 @@ def _check_labels(rows: pd.DataFrame) -> None:
 
 def _scored(job: Job) -> str:
     problems = job.rows.get("source_instance_id", job.rows.instance_id).nunique()
-    said = f"{show.name(job.identity.label)}: {counted(len(job.rows), 'row')} of {counted(problems, 'problem')}."
+    said = f"{show.name(job.identity.label)}: {counted(len(job.rows), 'row')}"
+    said += f" of {counted(problems, 'problem')}."
     if job.left_out:
-        said += f" Left out in every format, as longer than its {job.source.limit:,.0f} tokens: {counted(job.left_out, 'problem')}."
+        said += f" Left out in every format, as longer than its {job.source.limit:,.0f} tokens:"
+        said += f" {counted(job.left_out, 'problem')}."
     return said
 
 

@@ -101,7 +101,7 @@ def watch(
 
 
 class _Tally:
-    """One model's flips, counted problem by problem. What is already stored does not move the stop."""
+    """One model's flips, problem by problem. What is already stored does not move the stop."""
 
     def __init__(
         self,

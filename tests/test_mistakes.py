@@ -90,3 +90,9 @@ def test_a_mistake_is_one_line_and_a_bug_of_ours_is_not(sample, monkeypatch):
     with pytest.raises(ValueError) as bug:
         sb.accuracy(sb.stored("published"))
     assert not hasattr(bug.value, "_render_traceback_") and len(bug.traceback) > 3
+
+
+def test_none_may_be_given_where_it_is_the_default(calls):
+    for function in (sb.score, sb.render, sb.sample, sb.compare, sb.export):
+        defaults = {n: p.default for n, p in inspect.signature(function).parameters.items()}
+        assert len(function(**defaults | calls[function]))

@@ -30,7 +30,7 @@ def excludes(only_a: float, only_b: float, n: float, difference: float, alpha: f
 def confidence_sequence(
     only_a: float, only_b: float, n: float, alpha: float = 0.05
 ) -> tuple[float, float]:
-    """The differences that the bet has not ruled out. It holds the true one at every `n` at once."""
+    """The differences that the bet has not ruled out. It holds the truth at every `n` at once."""
     from scipy.optimize import brentq
 
     def margin(difference: float) -> float:

@@ -12,6 +12,7 @@ from .baselines import BASELINES
 
 RULES = ("sum", "token", "char", "byte", "pmi")
 _OTHER_RULES = ("shared", "generated")
+MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable")  # what `marked` adds
 _ADDED = ["answer", "correct", "tie"]
 
 

@@ -45,7 +45,7 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
 
 @public
 def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
-    """For each pair of models: the leader `a` minus `b`, over all formats, with problems as the unit.
+    """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
     `p_format` tests whether the difference depends on the format. Of the `pairings` of a format
     for each model, `reversed` put `b` ahead.
@@ -66,7 +66,8 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
             a, b = (", ".join(map(str, g[0].values())) for g in (one, other))
         if x.shape != one[1].shape or y.shape != other[1].shape:
             warn(
-                f"{a} and {b} are compared on the {len(x)} problems and {x.shape[1]} formats that they share."
+                f"{a} and {b} are compared on the {len(x)} problems and {x.shape[1]} formats "
+                "that they share."
             )
         if x.to_numpy().mean() < y.to_numpy().mean():
             a, b, x, y = b, a, y, x
@@ -93,7 +94,7 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
 def factors(
     scores: pd.DataFrame, columns: Sequence[str] | None = None, rule: str = "sum"
 ) -> pd.DataFrame:
-    """Which trait of a format matters: each one's best level minus its worst, the others held fixed.
+    """Which trait of a format matters: its best level minus its worst, the others held fixed.
 
     `columns` have one value for each format. By default they are the factors of `reformat`'s grid.
     """

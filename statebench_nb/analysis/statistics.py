@@ -9,7 +9,7 @@ from ..rows import require
 from .anytime import confidence_sequence, p_anytime
 
 
-def wilson(correct: float, n: int) -> tuple[float, float]:
+def wilson(correct: float, n: float) -> tuple[float, float]:
     from statsmodels.stats.proportion import proportion_confint
 
     low, high = proportion_confint(correct, n, method="wilson")

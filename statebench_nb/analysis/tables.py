@@ -145,7 +145,8 @@ def _flips(
                 found.append((named | group.labels, results | notes))
                 compared.add((a, b))
     if never := [(a, b) for _, a, b in wanted if (a, b) not in compared]:
-        message = f"No row of {never[0][0]!r} has a partner in {never[0][1]!r} with the same {[pair, *apart]}."
+        a, b = never[0]
+        message = f"No row of {a!r} has a partner in {b!r} with the same {[pair, *apart]}."
         if not found:
             raise ValueError(message)
         warn(message)

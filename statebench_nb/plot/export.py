@@ -22,7 +22,7 @@ _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}
 
 
 def figure_folder(local: bool = False) -> Path:
-    """`$STATEBENCH_FIGURES`, or its `local/`. If that is not set: `figures/local/`, which git ignores."""
+    """`$STATEBENCH_FIGURES` or its `local/`; else `figures/local/`, which git ignores."""
     if root := os.environ.get("STATEBENCH_FIGURES"):
         return Path(root, "local" * local)
     return CHECKOUT / "figures" / "local" if CHECKOUT else Path("figures", "local" * local)
@@ -131,7 +131,7 @@ def _images(figure: Any, width: str | None, caption: bool) -> dict[str, bytes]:
     from .fitting import Fitted, grow
 
     engine, images = figure.get_layout_engine(), {}
-    unmanaged = {"figure.constrained_layout.use": False, "figure.autolayout": False}
+    unmanaged: dict[Any, Any] = {"figure.constrained_layout.use": False, "figure.autolayout": False}
     with rc_context(settings() | unmanaged), ExitStack() as undo:
         undo.callback(figure.set_size_inches, figure.get_size_inches().copy())
         undo.callback(setattr, figure, "_layout_engine", engine)

@@ -119,17 +119,19 @@ class Fitted(ConstrainedLayoutEngine):
 
 def grow(figure: Any) -> None:
     """Lay the figure out, and make it tall enough that no two rows touch."""
-    for _ in range(4):
+    for _ in range(6):
         for ax in figure.axes:  # the layout starts from where the axes are, which the last one set
             if ax.get_subplotspec():
                 ax.set_subplotspec(ax.get_subplotspec())
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "constrained_layout not applied")
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
             figure.get_layout_engine().execute(figure)
         short = max(
             (_height_needed(ax, own) - ax.bbox.height / figure.dpi) / _share(ax, 0)
             for ax, own in panels(figure).items()
         )
+        if any("collapsed" in str(warning.message) for warning in said):  # text left no room
+            short = max(short, 0.5)
         if short < 0.01:
             return
         if figure.get_figheight() + short > MAX_HEIGHT:

@@ -111,11 +111,11 @@ def heat_map(cells: pd.DataFrame, ax: Axes | None, label: str, **options: Any) -
     """For tables too long for a row each. `cells` has the columns row, column and value."""
     square = cells.pivot_table("value", "row", "column", sort=False)
     ax = ax or plt.subplots(figsize=(WIDTHS["page"], 2 + 0.14 * len(square)))[1]
-    bar = {"label": label, "aspect": 40, "fraction": 0.03}
+    bar = {"aspect": 40, "fraction": 0.03}
     sns.heatmap(square, ax=ax, xticklabels=False, yticklabels=False, cbar_kws=bar, **options)
     name_ticks(ax.yaxis, np.arange(len(square)) + 0.5, square.index)
     name_ticks(ax.xaxis, np.arange(square.shape[1]) + 0.5, square.columns, whole=True)
-    ax.set(xlabel="", ylabel="")
+    ax.set(xlabel=label, ylabel="")
     return ax
 
 

@@ -128,10 +128,12 @@ def _curves(table: pd.DataFrame, x: str, label: str, log: bool) -> np.ndarray:
                 )
                 panel(ax).legend[str(name)] = line
         layout.chance_lines(ax.axhline, own)
-        if log:  # linear below the first step, so that step 0 has a place
-            ax.set_xscale("symlog", linthresh=max(1, own[x][own[x] > 0].min())) if own[
-                x
-            ].min() <= 0 else ax.set_xscale("log", base=2)
+        if log and own[x].min() > 0:
+            ax.set_xscale("log", base=2)
+        elif log:  # linear below the first step, so that step 0 has a place
+            ax.set_xscale("symlog", linthresh=(first := max(1, own[x][own[x] > 0].min())))
+            ax.set_xticks([0, *(t for t in ax.get_xticks() if first <= t <= own[x].max())])
+            ax.set_xlim(left=0)
         ax.set(title=title, xlabel=label, ylabel="Accuracy", ylim=(-0.03, 1.03))
         ax.xaxis.set_major_formatter("{x:,.0f}" if own[x].max() < 1e4 else EngFormatter(sep=""))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

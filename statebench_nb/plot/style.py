@@ -45,7 +45,10 @@ NEUTRAL = {"color": "0.15", "marker": "o"}
 
 def settings() -> dict[Any, Any]:
     """`RC`, with any font that the user has chosen ahead of ours."""
-    from matplotlib import rcParams, rcParamsDefault
+    import matplotlib
+
+    rcParams: Any = matplotlib.rcParams
+    rcParamsDefault: Any = matplotlib.rcParamsDefault
 
     def chosen(family: str) -> list[str]:
         if (key := f"font.{family}") not in rcParams:

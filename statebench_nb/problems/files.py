@@ -104,7 +104,8 @@ def _json_lines(path: Path, as_text: Callable[[str], bool]) -> Records:
                 r"(?<!\\)\\(?:frac|beta|binom|begin|theta|times|text\w*\{|right[)\]])", line
             ):
                 raise ValueError(
-                    f"line {number}: in JSON, {latex[0]} starts with a control character; double the backslash"
+                    f"line {number}: in JSON, {latex[0]} starts with a control character; "
+                    "double the backslash"
                 )
             try:
                 typed = as_typed(line, object_pairs_hook=cells)

@@ -40,7 +40,7 @@ def load(
     strata: str | Sequence[str] | None = hub.SHORT,
     revision: str | None = None,
 ) -> pd.DataFrame:
-    """Your own rows or scores, from a file or Parquet parts; or published rows, from "hub" or the folder of a copy.
+    """Your own rows or scores; or published rows, from "hub" or the folder of a copy.
 
     Of the dataset, the default is the write-up's three formats, r-trivial, under 4,096 tokens.
     `strata=None` reads every length: gigabytes. The format "canonical" gives the problems with no

@@ -138,7 +138,7 @@ def _roles(names: Collection[str], named: dict[str, list[str]]) -> dict[str, lis
         role: named.get(role) or [n for n in usual if n in names] for role, usual in _USUAL.items()
     }
     if not found["choices"]:
-        for stem in dict.fromkeys(own[1] or "" for name in names if (own := _option(name))):
+        for stem in dict.fromkeys(option[1] or "" for option in map(_option, names) if option):
             for labels in (ascii_lowercase, map(str, range(99)), map(str, range(1, 99))):
                 run = list(takewhile(names.__contains__, (stem + label for label in labels)))
                 found["choices"] = max(found["choices"], run * (len(run) > 1), key=len)

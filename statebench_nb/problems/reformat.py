@@ -159,7 +159,8 @@ def _named(templates: Any, questions: pd.DataFrame) -> dict[str, str]:
         slots = {slot for found in _SLOT.findall(text) for slot in found if slot}
         if unknown := sorted(slots - {*questions, *ascii_uppercase}):
             raise ValueError(
-                f"{name} has the unknown placeholder {unknown[0]}; use question, choices or a column."
+                f"{name} has the unknown placeholder {unknown[0]}; "
+                "use question, choices or a column."
             )
         if "question" not in slots:
             raise ValueError(f"{name} lacks the placeholder $question.")

@@ -59,6 +59,7 @@ def _spelled_out(text: str, names: Iterable[str]) -> str:
     for name in names:
         if short := re.fullmatch(r"(\w+ )([A-Z]+\d+)", name):
             text = re.sub(rf"(?i)\b(?:{short[1]})?{short[2]}\b", name, text)
+    text = re.sub(r",? respectively", "", text)
     one, comma = "|".join(map(re.escape, names)), r"(?:,? and |, )"
 
     def paired(found: re.Match[str]) -> str:
@@ -95,10 +96,11 @@ def _patterns(reader: Reader) -> list[re.Pattern[str]]:
         return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
     name = rf"\b(?P<variable>{either(reader.names)})\b"
-    value = rf"(?:the )?(?:number |value )?\b(?P<value>{either(reader.form.values) or '(?!)'}|\d+)\b(?![.,]\d)"
+    values = either(reader.form.values) or "(?!)"
+    value = rf"(?:the )?(?:number |value )?\b(?P<value>{values}|\d+)\b(?![.,]\d)"
 
     def loosely(template: str) -> re.Pattern[str]:
-        slots, pieces = {"variable": name, "target": name, "value": value}, []
+        slots, pieces = {"variable": name, "target": name, "value": value}, list[str]()
         for literal, slot, _, _ in Formatter().parse(as_pattern(template.rstrip(".;"))):
             pieces += map(re.escape, literal.split())
             pieces += [slots.pop(slot, r"\S+")] if slot else []

@@ -110,7 +110,7 @@ def recover(
     name: str, fingerprint: str, recipe: str, published: bool
 ) -> tuple[FormatLike, Wording]:
     """The format and wording that a row was rendered in, checked against its `format_hash`."""
-    made = json.loads(recipe) if recipe else {"name": name}
+    made: dict[str, Any] = json.loads(recipe) if recipe else {"name": name}
     spec: FormatLike = _File(**made["file"]) if "file" in made else made["name"]
     for variant_name, changes in made.get("variants", ()):
         spec = Variant(spec, variant_name, changes)

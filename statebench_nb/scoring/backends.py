@@ -8,7 +8,7 @@ from .requests import Backend
 
 
 def connect(identity: Identity, dtype: str, device: str | None, trust_remote_code: bool) -> Any:
-    """What computes for this model. It has a `limit`, `measured`, and back ends `score`, `answer`."""
+    """What computes for a model: its `limit`, `measured`, and back ends `score` and `answer`."""
     if hasattr(identity.source, "measured"):
         return identity.source
     from .local.backend import Local

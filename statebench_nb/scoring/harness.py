@@ -31,7 +31,8 @@ def export_task(
     joiner, *others = set(optional(rows, "row_joiner", joiner))
     if others or any(optional(rows, "chat_turns")):
         raise ValueError(
-            "A task has one joiner and no chat. Export plain rows; lm-eval has --apply_chat_template."
+            "A task has one joiner and no chat. Export plain rows; "
+            "lm-eval has --apply_chat_template."
         )
     if not re.fullmatch(r"\w[\w-]*", name):
         raise ValueError(f"A task's name has letters, digits, - and _; not {name!r}.")
@@ -78,7 +79,8 @@ def _check_join(rows: pd.DataFrame, joiner: str, tokenizer: Any) -> None:
             merged += any(whole[: len(alone)] != alone for whole in wholes)
     if merged:
         warn(
-            f"{merged} of {len(rows)} prompts {how}. lm-eval then scores without the joiner, and its "
+            f"{merged} of {len(rows)} prompts {how}. lm-eval then scores without the joiner, "
+            "and its "
             "numbers are not ours. Use joiner=' ' on both sides"
             + ", or check with tokenizer=."
             * (tokenizer is None)
@@ -114,7 +116,8 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
     best = [np.flatnonzero(np.equal(values, max(values))) for values in scores.logliks]
     if tied := [describe(scores, at) for at, own in enumerate(best) if len(own) > 1]:
         warn(
-            f"lm-eval gives a tie to the first choice, and we do not. Tied: {', '.join(tied[:20])}{' and more' * (len(tied) > 20)}."
+            "lm-eval gives a tie to the first choice, and we do not. "
+            f"Tied: {', '.join(tied[:20])}{' and more' * (len(tied) > 20)}."
         )
     return scores
 
@@ -148,7 +151,8 @@ def _read_log(path: Path, task: str) -> pd.DataFrame:
                     readings.append(_targets(sample, row))
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise ValueError(
-                    f"line {number} is not a multiple-choice sample ({type(error).__name__}: {error})"
+                    f"line {number} is not a multiple-choice sample "
+                    f"({type(error).__name__}: {error})"
                 ) from None
             rows.append(row)
     if not rows:

@@ -47,9 +47,10 @@ class Connection:
             ) from None
         if reply.status_code in (401, 403):
             raise ModelError(
-                f"{self.url} refuses access ({reply.status_code}). Put its key in ${self.key_variable}."
+                f"{self.url} refuses access ({reply.status_code}). "
+                f"Put its key in ${self.key_variable}."
             )
-        text = reply.text.replace(key, "…") if key and not reply.ok else reply.text
+        text = reply.text.replace(key, "…") if key else reply.text
         said = f"{self.url}{route} answered {reply.status_code}: {shorten(text[:2000], 300)}"
         if reply.status_code == 429 or reply.status_code >= 502:
             raise ConnectionError(f"{said} Finished rows are stored; run again to resume.")

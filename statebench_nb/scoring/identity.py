@@ -12,7 +12,7 @@ from typing import Any
 
 from ..problems.hub import refusal
 from ..problems.plan import digest
-from .store import Shelf, StoreError
+from .store import Shelf
 
 
 class ModelError(ValueError):
@@ -102,32 +102,31 @@ def _on_hub(model: str | Path, revision: str | None, store: str | Path | None) -
     if named and revision and named != revision:
         raise ModelError(f"{model} names one revision, and revision={revision!r} another.")
     shelf, revision = Shelf(name, store), named or revision
-    commit = (None if revision else shelf.pinned()) or _resolve(name, revision or "main", shelf)
+    commit = (None if revision else shelf.pinned()) or _resolve(name, revision or "main")
     return Identity(str(model), commit, shelf, name, commit)
 
 
-def _resolve(name: str, revision: str, shelf: Shelf) -> str:
+def _resolve(name: str, revision: str) -> str:
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
-    from huggingface_hub import HfApi, errors, try_to_load_from_cache
+    from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
 
-    # Files are fetched by commit, so the Hub's cache never learns what the revision stood for.
-    remembered = shelf.beside(f"revisions/{digest(revision)[:16]}", shelf.schema)
     try:
         commit = str(HfApi().model_info(name, revision=revision, timeout=10).sha)
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise explain(name, error) from None
     except Exception as error:  # offline or refused; the HTTP client's errors differ by release
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
-        if known := remembered.pinned() or (isinstance(cached, str) and Path(cached).parent.name):
-            return known
+        if isinstance(cached, str):
+            return Path(cached).parent.name
         why = refusal(error) or (
             "it is not in the local cache. Check the name and the network, or give a folder. "
             f"({type(error).__name__}: {shorten(str(error), 200)})"
         )
         raise ModelError(f"Cannot get {name} from the Hub: {why}") from None
-    with suppress(StoreError):  # a store that is read-only still serves its scores
-        remembered.pin(commit)
+    # All else is fetched by commit. This tells the Hub's cache what the revision stands for.
+    with suppress(Exception):  # loading will say what is wrong, if it is needed
+        hf_hub_download(name, "config.json", revision=revision)
     return commit
 
 

@@ -27,6 +27,8 @@ class Job:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
         self.shelf, self.left_out = self._shelf(), 0
         self.source: Any = None
+        self.records: pa.Table | None = None  # as last read from the shelf
+        self.pending: dict[str, Request] = {}
         self._look_up(rows)
 
     def prepare(self, device: str | None, trust_remote_code: bool, skip_too_long: bool) -> None:
@@ -136,8 +138,8 @@ class Job:
         ]
         records = self.shelf.look_up(self.keys)
         missing = records["key"].is_null().to_numpy()
-        self.records: pa.Table | None = records
-        self.pending: dict[str, Request] = {}
+        self.records = records
+        self.pending = {}
         for i, text in compress(enumerate(self._texts()), missing) if missing.any() else ():
             size = (len(text[0]) + sum(map(len, text[2]))) // 3 + 1
             self.pending.setdefault(self.keys[i], Request(self.keys[i], *text, i % len(rows), size))

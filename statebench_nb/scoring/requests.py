@@ -24,7 +24,7 @@ class Request:
     new_tokens: int | None = None  # the most to generate
 
     def up_to_its_end(self, text: str) -> tuple[str, bool]:
-        """A reply, and whether it has ended. Outside a chat nothing else stops it but a blank line."""
+        """A reply, and whether it has ended. Outside a chat, a blank line ends it."""
         found = None if self.chat else re.search(r"(?<=[^\s:])[ \t]*\n\n", text)
         return (text[: found.start()], True) if found else (text, False)
 

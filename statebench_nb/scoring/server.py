@@ -56,7 +56,7 @@ class Server:
         return f"{self.model or 'server'}@{urlsplit(self.url).netloc}"
 
     def identify(self, store: str | Path | None) -> Identity:
-        """By what it reports and by what it puts out, so another model at this address is a miss."""
+        """By what it reports and what it puts out, so another model at this address is a miss."""
         served = _Served(self)
         revision = f"server-{digest(served.reported, served.fingerprint)[:24]}"
         label = f"{served.name}@{urlsplit(self.url).netloc}"
@@ -71,7 +71,7 @@ class _Served:
         self.concurrency, self.name, self.limit = server.concurrency, server.model or "", math.inf
         self.logprobs: Callable[[Request], Record] | None = None
         self.reported: Any = self._listed()
-        with suppress(Refused, KeyError, TypeError):
+        with suppress(ModelError, KeyError, TypeError):
             props = self.call("/props")  # only llama.cpp has this
             self.limit = props["default_generation_settings"]["n_ctx"] - 1
             self.reported = self.reported, props.get("build_info"), props.get("chat_template")
@@ -116,7 +116,8 @@ class _Served:
     def _each(
         self, work: Callable[[Request], Record], requests: list[Request]
     ) -> Iterator[tuple[str, Record]]:
-        pool, waiting, running = ThreadPoolExecutor(self.concurrency), iter(requests), {}
+        pool, waiting = ThreadPoolExecutor(self.concurrency), iter(requests)
+        running: dict[Any, str] = {}
         try:
             while True:
                 for request in islice(waiting, self.concurrency - len(running)):

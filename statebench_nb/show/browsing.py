@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from ..analysis.grading import marked, with_plain
+from ..analysis.grading import MARKS, RULES, marked, with_plain
 from ..analysis.pairs import matched
 from ..mistakes import public
 from ..plot.names import RESULTS, labels, splits
@@ -44,9 +44,9 @@ def flipped(
 ) -> dict[str, pd.DataFrame]:
     """Each problem that is right on one side only, shortest first: a caption, and its two rows."""
     return {
-        f"{where}{name}: right only as {winner}": rows[
-            [c for c in rows if not str(c).startswith("_")]
-        ].iloc[places]
+        f"{where}{name}: right only as {winner}": rows[[c for c in rows if c not in MARKS]].iloc[
+            places
+        ]
         for _, where, name, winner, rows, places in _flips(scores, a, b, on, rule)
     }
 
@@ -55,8 +55,10 @@ def flipped(
 def side_by_side(rows: pd.DataFrame, rule: str = "sum") -> None:
     """Scored rows in columns: each prompt, and its choices with their scores."""
     require(rows, REQUIRED)
+    compared = "rule" in rows and rows.rule.isin([*RULES, "generated"]).all()  # as `flipped` gives
     parts = (
-        marked(rows.iloc[[i]], own) for i, own in enumerate(rows.get("rule", [rule] * len(rows)))
+        marked(rows.iloc[[i]], own)
+        for i, own in enumerate(rows.rule if compared else [rule] * len(rows))
     )
     display(_shown(pd.concat(parts)), raw=True)
 
@@ -92,7 +94,8 @@ def behind(
     for where, (_, row) in zip(labels(table, varying), table.iterrows(), strict=True):
         for side, other in ("ab", "ba"):
             if count := row[f"only_{side}"]:
-                name = f"{where}{': ' * bool(where)}{count:.0f} right as {row[side]} and not as {row[other]}"
+                name = f"{count:.0f} right as {row[side]} and not as {row[other]}"
+                name = f"{where}: {name}" if where else name
                 counts[name] = partial(flips_of, row, side)
     if not counts:
         return text("No problem flips.")
@@ -108,19 +111,22 @@ def behind(
         raw=True,
     )
 
-    menu, box = _menu(list(counts), "Count"), ipywidgets.VBox()
+    menu, box = (
+        _menu(["Open the problems behind any count…", *counts], "Count", 0),
+        ipywidgets.VBox(),
+    )
 
     def open_count(_: Any = None) -> None:
-        box.children = menu, _picker(counts[menu.value](), "", on)
+        box.children = (
+            [_picker(list(counts.values())[menu.index - 1](), "", on)] if menu.index else []
+        )
 
-    open_count()
-    menu.observe(open_count, "value")
-    folded = ipywidgets.Accordion([box], titles=["Open the problems behind any count"])
-    display(folded)
+    menu.observe(open_count, "index")
+    display(ipywidgets.VBox([menu, box]))
 
 
 def _flips(scores: pd.DataFrame, a: Any, b: Any, on: str, rule: str) -> list[Any]:
-    """For each flip: its size, group, id and winner, and its group's rows with the places of its two."""
+    """For each flip: its size, group, id and winner, its group's rows, and its places in them."""
     require(scores, REQUIRED)
     groups, found = list(matched(scores, [a, b], on, rule=rule)), []
     names = pd.DataFrame([group.labels for group in groups])
@@ -157,10 +163,21 @@ def _picker(flips: list[Any], otherwise: str, on: str) -> Any:
     return ipywidgets.VBox([menu, shown])
 
 
-def _menu(entries: list[str], name: str) -> Any:
+def _menu(entries: list[str], name: str, first: int = 1) -> Any:
+    """A menu beside its number. JupyterLab takes a menu's arrow keys, and leaves a number box's."""
     import ipywidgets
+    import traitlets
 
-    return ipywidgets.Dropdown(options=entries, description=name, layout={"width": "auto"})
+    last = first + len(entries) - 1
+    number = ipywidgets.BoundedIntText(first, min=first, max=last, description=name)
+    number.layout.width, number.layout.flex = "12em", "none"
+    choice = ipywidgets.Dropdown(options=entries, layout={"flex": "1", "width": "0"})
+    traitlets.link((choice, "index"), (number, "value"), (lambda i: i + first, lambda n: n - first))
+    both = ipywidgets.HBox([number, choice])
+    for trait in ("options", "index", "value"):  # so that it can be used as the menu itself
+        both.add_traits(**{trait: traitlets.Any(getattr(choice, trait))})
+        traitlets.link((choice, trait), (both, trait))
+    return both
 
 
 def _about(row: pd.Series) -> str:
@@ -190,7 +207,8 @@ def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
         markup += f'<div style="flex:1 1 24em;min-width:0"><b>{escape(title)}</b>'
         markup += f'<pre tabindex="0" style="{_TEXT};{box}">\n{escape(prompt)}</pre>'
         for mark, line in lines:
-            markup += f'<div style="display:flex;margin-top:0.4em"><pre style="{_TEXT};flex:none">{mark}</pre>'
+            markup += '<div style="display:flex;margin-top:0.4em">'
+            markup += f'<pre style="{_TEXT};flex:none">{mark}</pre>'
             markup += f'<pre style="{_TEXT}">\n{escape(line)}</pre></div>'.replace(
                 ">\n", ">", not line.startswith("\n")
             )

@@ -71,9 +71,12 @@ def paragraph(scores: pd.DataFrame, max_tokens: int | None = None, rule: str = "
             "are anytime-valid." * watched,
             "Its greedy answers were read back and graded by their values."
             if rule == "generated"
-            else f"Choices were ranked by {ranked} after {joiner}; chance is {table.chance.mean():.0%}{blind}.",
-            f"Accuracy, with 95% {'confidence sequences' if watched else 'Wilson intervals'}, was {listed(shares)}.",
-            f"The problems right only as {main.a} numbered {main.only_a}, and only as {main.b}, {main.only_b}:",
+            else f"Choices were ranked by {ranked} after {joiner}; "
+            f"chance is {table.chance.mean():.0%}{blind}.",
+            f"Accuracy, with 95% {'confidence sequences' if watched else 'Wilson intervals'},",
+            f"was {listed(shares)}.",
+            f"The problems right only as {main.a} numbered {main.only_a},",
+            f"and only as {main.b}, {main.only_b}:",
             f"a paired difference of {gap(main)}, with p = {main.p_holm:.2g} from",
             "an e-value" if watched else "McNemar's exact test",
             f"after Holm's correction for {len(flips)} comparisons."

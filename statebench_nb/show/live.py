@@ -75,7 +75,8 @@ def cost(jobs: list[Job]) -> str:
         )
         rows = counted(len(job.pending), "row")
         said.append(
-            f"{name(job.identity.label)}: {rows} to compute, about {round(tokens, -2):,} tokens{rough}."
+            f"{name(job.identity.label)}: {rows} to compute, "
+            f"about {round(tokens, -2):,} tokens{rough}."
         )
     return " ".join([*said, "Loading…"])
 
@@ -103,4 +104,5 @@ def _picture(drawn: Any) -> str:
         return ""
     (figure := figure_of(drawn)).savefig(buffer := io.BytesIO(), format="png", dpi=130)
     plt.close(figure)
-    return f'<img src="data:image/png;base64,{b64encode(buffer.getvalue()).decode()}" alt="The results so far">'
+    data = b64encode(buffer.getvalue()).decode()
+    return f'<img src="data:image/png;base64,{data}" alt="The results so far">'

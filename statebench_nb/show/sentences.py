@@ -84,7 +84,8 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
         "comparisons at the 5% level."
     )
     if len(named) == 1:
-        count = f"After correction, accuracy {'differs' if len(found) else 'does not differ'} at the 5% level."
+        differs = "differs" if len(found) else "is not shown to differ"
+        count = f"Accuracy {differs} at the 5% level."
     if len(found):
         text(count)
         bullets(f"{row.label}: {gap(row)}." for _, row in found.iterrows())

@@ -13,10 +13,14 @@ from ..plot.paper import with_interval
 from ..rows import is_ours
 from .sentences import page
 
-_SHARES = (
-    *("accuracy", "difference", "low", "high", "chance", "floor", "best", "worst", "mean"),
-    *("spread", "expected", "best_held_out", "least", "most", "effect"),
-)
+_SHARES = ("accuracy", "difference", "low", "high", "chance")
+# Common words, which are shares only in the table of ours that has the column named first.
+_SHARES_WITH = {
+    "chance": ("floor",),
+    "best_held_out": ("best_held_out", "best", "worst", "mean", "spread", "expected"),
+    "pairings": ("least", "most"),
+    "best_level": ("effect",),
+}
 
 
 @public
@@ -45,6 +49,7 @@ def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
     patterns |= dict.fromkeys(
         (*_SHARES, *([shares] if isinstance(shares, str) else shares)), "{:z.1%}"
     )
+    patterns |= {c: "{:z.1%}" for key in _SHARES_WITH if key in shown for c in _SHARES_WITH[key]}
     if "nats" in shown:  # its interval is in nats too
         patterns |= dict.fromkeys(("nats", "low", "high"), "{:z.2f}")
     patterns |= {column: "{:.2g}" for column in shown if f"{column}_".startswith("p_")}
@@ -72,7 +77,8 @@ def _narrow(results: pd.DataFrame, shares: Iterable[str]) -> tuple[pd.DataFrame,
     fixed = ("model", "formatter", "n", "formats", "chance", "floor", "interval", "asked")
     same = [c for c in fixed if c in shown and len(shown) > 1 and shown[c].nunique() == 1]
     common = "; ".join(f"{column}: {shown[column][0]}" for column in same)
-    unit = f"{estimate.capitalize()} in {'percent' if estimate == 'accuracy' else 'points'}, with its 95% interval."
+    scale = "percent" if estimate == "accuracy" else "points"
+    unit = f"{estimate.capitalize()} in {scale}, with its 95% interval."
     return shown.drop(columns=same), " ".join(
         filter(None, [common and f"{common}.", unit, left_out(results)])
     )

@@ -154,7 +154,8 @@ def test_a_larger_size_holds_the_smaller(pool, sample):
 RESTARTED = """
 import sys, pandas as pd, statebench_nb as sb
 rows = pd.read_parquet(sys.argv[1])
-print(sb.render(rows, filler=None).prefix.str.contains("In cell A1 put").all(), sb.verify(rows).ok.all())
+print(sb.render(rows, filler=None).prefix.str.contains("In cell A1 put").all())
+print(sb.verify(rows).ok.all())
 """
 
 

@@ -77,7 +77,7 @@ def test_no_worker_is_left(tiny_folder, monkeypatch):
     from statebench_nb.scoring import cluster
 
     monkeypatch.setattr(cluster, "PATIENCE", 0.5)
-    options = dict(n_workers=1, processes=False, dashboard_address=None, host="127.0.0.1")
+    options = dict(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with distributed.LocalCluster(**options) as pool, distributed.Client(pool) as own:
         add = Shelf.add
         monkeypatch.setattr(Shelf, "add", lambda *x: add(*x) or pool.scale(0))

@@ -2,7 +2,6 @@
 
 import pytest
 import tiny
-from statebench_nb.scoring.scorer import Scorer
 
 import statebench_nb as sb
 from statebench_nb.scoring import progress, trial

@@ -42,7 +42,7 @@ def test_round_trip(tmp_path, pool, tiny_folder):
     with warnings.catch_warnings(action="ignore"):
         logs, ours = sb.load_samples(tmp_path / "logs"), sb.score(rows, tiny_folder)
     assert set(logs.model) == {str(tiny_folder)}
-    theirs = logs[~logs.formatter.isin(["cloze", "letters"])]
+    theirs = logs[~logs.formatter.isin(["cloze", "letters"])].reset_index(drop=True)
     for column in ("instance_id", "prefix", "choices", "joiner"):
         assert list(theirs[column]) == list(ours[column])
     np.testing.assert_allclose(*(np.concatenate(s.logliks) for s in (theirs, ours)), atol=2e-3)

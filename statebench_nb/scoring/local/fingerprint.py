@@ -14,7 +14,7 @@ from ..store import Shelf, Unstored
 from .loading import check_causal, for_scoring
 from .passes import plain
 from .scorer import probe
-from .surgery import is_patched, unwrapped
+from .surgery import is_patched, patched_modules, unwrapped
 
 
 def of_loaded(model: Any, tokenizer: Any, store: str | Path | None) -> Identity:
@@ -26,14 +26,14 @@ def of_loaded(model: Any, tokenizer: Any, store: str | Path | None) -> Identity:
     if model.get_output_embeddings() is None:
         raise ModelError(f"{type(model).__name__} has no output layer; use AutoModelForCausalLM.")
     weights = _of_weights(model, tokenizer)
-    with for_scoring(model), torch.no_grad():
-        output = plain(model, probe(model.config))
     buffers = [hashlib.sha256(_bytes(buffer)).hexdigest() for buffer in model.buffers()]
-    state = digest(weights, _switches(model), tokenizer.chat_template, buffers, output)
-    revision = f"weights-{state[:24]}"
+    held = digest(weights, _switches(model), tokenizer.chat_template, buffers)
     if is_patched(model):
         note(f"{label} has hooks or a patched forward, so its scores are not stored.")
+        revision = f"weights-{digest(held, patched_modules(model))[:24]}"
         return Identity(label, revision, Unstored(), model, tokenizer=tokenizer)
+    with for_scoring(model), torch.no_grad():
+        revision = f"weights-{digest(held, plain(model, probe(model.config)))[:24]}"
     # Release 0.1 knew only the weights, so what it stored may be another adapter's.
     former = Identity(label, weights, Shelf(weights, store), model)
     kept = None if hasattr(model, "peft_config") else former

@@ -85,7 +85,11 @@ def _shared_step(model: Any, batch: list[_Reply]) -> torch.Tensor:
                 ]
             k, v = (held[:, :, : reply.fed + size] for held in reply.memory[layer])
             k[:, :, reply.fed :], v[:, :, reply.fed :] = new
-            options = {"is_causal": not reply.fed, "scale": scale, "enable_gqa": True}
+            options: dict[str, Any] = {
+                "is_causal": not reply.fed,
+                "scale": scale,
+                "enable_gqa": True,
+            }
             outputs.append(scaled_dot_product_attention(q, k, v, **options))
         return torch.cat(outputs, 2).transpose(1, 2).contiguous()
 

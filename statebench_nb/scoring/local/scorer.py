@@ -71,7 +71,7 @@ class Scorer:
         return self._record(row, *self(row))
 
     def records(self, rows: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each row's key and record as it finishes, with several rows in a pass where that is safe."""
+        """Each row's key and record as it finishes. Rows share a pass where that is safe."""
         for batch in batches(rows, self.budget):
             for key, row in sorted(batch.items(), key=lambda item: -item[1].length):
                 path = self.path_for(row)
@@ -163,7 +163,7 @@ class Scorer:
                 return scored
 
     def _tried(self, path: str, work: Callable[[], Any], last_chance: bool = False) -> Any:
-        """What `work` gives on the path's kernel; or None, with the budget halved if memory ran out."""
+        """What `work` gives on the path's kernel, or None. Lack of memory halves the budget."""
         try:
             with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
                 return work()

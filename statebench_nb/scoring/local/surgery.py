@@ -27,7 +27,11 @@ def unwrapped(model: Any) -> Any:
 
 def is_patched(model: Any) -> bool:
     """Whether code of the user's runs inside the model. No fingerprint says what it will do."""
-    return has_global_hooks() or any(_hooks(m) or _patches(m) for m in model.modules())
+    return has_global_hooks() or bool(patched_modules(model))
+
+
+def patched_modules(model: Any) -> list[str]:
+    return [name for name, module in model.named_modules() if _hooks(module) or _patches(module)]
 
 
 def has_global_hooks() -> bool:

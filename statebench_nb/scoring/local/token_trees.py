@@ -55,7 +55,7 @@ def lay_out(rows: Sequence[Encoded]) -> Tree:
 def score(
     model: Any, rows: Sequence[Encoded], budget: int = BUDGET, trim: bool = False
 ) -> Iterator[tuple[int, Logprobs]]:
-    """Each row's number and scores, as it finishes. `trim` skips last-layer work that nothing reads."""
+    """Each row's number and scores, as it finishes. `trim` skips unread work in the last layer."""
     tree, config = lay_out(rows), text_config(model.config)
     wanted, finish = defaultdict[int, set[int]](set), {}
     for r, (row, routes) in enumerate(zip(rows, tree.routes, strict=True)):
