@@ -34,6 +34,7 @@ benchmark: $(READY)
 	$(BIN)python benchmarks/against_lm_eval.py
 	$(BIN)python benchmarks/watch.py
 	$(BIN)python benchmarks/estimate.py
+	! command -v llama-server >/dev/null || $(BIN)python benchmarks/server.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

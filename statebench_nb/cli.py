@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import statebench_nb as sb
 
+from .project.options import JOINERS, MODULAR, parser, say
+
 if TYPE_CHECKING:  # all else is imported inside `main`, where an early Ctrl-C is caught
     import pandas as pd
 
-_MODULAR = ("spreadsheet-cells-modular", "integer-code-modular")
-_JOINERS = {"newline": "\n", "space": " ", "none": ""}
 _TABLES = ("accuracy", "flips", "spread", "rankings", "factors")
 _SUFFIXES = ("csv", "tex", "md", "txt", "pdf", "svg", "png")
 _MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each with the first
@@ -24,15 +21,15 @@ _MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each wi
 
 def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
-            args = _parser().parse_args(argv)
-            args.command(args)
+            args = parser().parse_args(argv)
+            {"run": run, "init": _init}[args.command](args)
         except (ValueError, OSError, FloatingPointError) as error:
-            _say(f"error: {error}")
+            say(f"error: {error}")
             return 1
         except KeyboardInterrupt as stop:
-            _say(
+            say(
                 "interrupted. "
                 + (str(stop) or "Finished rows are stored, and the same command resumes.")
             )
@@ -55,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         key: getattr(args, key)
         for key in ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
     }
-    options["joiner"], models = _JOINERS[args.joiner], list(dict.fromkeys(args.models))
+    options["joiner"], models = JOINERS[args.joiner], list(dict.fromkeys(args.models))
     formats = list(rows.formatter.unique())
     if len(formats) > 1 and args.rule != "generated":
         limits = {"until": args.until, "seconds": args.seconds, "margin": args.margin}
@@ -160,7 +157,7 @@ def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
     from .problems.wording import POOL_FORMATS
 
     family, source = args.family or "r-trivial", args.source or "regenerated"
-    formats = args.formats or (_MODULAR if family == "solvable" else POOL_FORMATS)
+    formats = args.formats or (MODULAR if family == "solvable" else POOL_FORMATS)
     if source == "regenerated":
         return sb.render(_sample(sb.load_pool(), args), formats, family, wording=args.wording)
     if args.wording:
@@ -188,111 +185,3 @@ def _sample(
     counts = (f"{kept.instance_id.nunique():,} {stage}" for stage, kept in found.items())
     print("Problems:", "; ".join(counts), end="\n\n")
     return sampling.last_stage(found)
-
-
-def _say(message: str) -> None:
-    print("statebench-nb:", *message.split(), file=sys.stderr)
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> None:  # type: ignore[override]
-        _say(f"error: {message} (see {self.prog} --help)")
-        sys.exit(2)
-
-
-def _parser() -> argparse.ArgumentParser:
-    from .analysis.grading import RULES
-    from .problems.traces import FAMILIES
-    from .scoring.scores import DTYPES
-
-    parser = _Parser(prog="statebench-nb", description=sb.__doc__)
-    parser.add_argument("--version", action="version", version=version("statebench-nb"))
-    summary = "Score models on the same problems in several formats, and compare the formats."
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    init = commands.add_parser(
-        "init", help="Copy the notebooks to a folder. Nothing is overwritten."
-    )
-    init.add_argument("folder", type=Path, metavar="FOLDER")
-    init.set_defaults(command=_init)
-    command = commands.add_parser(
-        "run",
-        help=summary,
-        description=summary,
-        epilog="Example: statebench-nb run HuggingFaceTB/SmolLM2-135M --problems 10 --out results",
-    )
-    command.set_defaults(command=run)
-    add = command.add_argument
-    add(
-        "models",
-        nargs="+",
-        metavar="MODEL",
-        help="a Hub name, name@revision, a folder, or a server's URL",
-    )
-    add("--out", type=Path, default="results", help="folder for tables and figures (results)")
-    add("--report", action="store_true", help="also write report.html, one page to send on")
-
-    add = command.add_argument_group("problems").add_argument
-    add(
-        "--formats",
-        nargs="+",
-        metavar="FORMAT",
-        help=f"YAML files, or any of {', '.join((*sb.FORMATS, *_MODULAR))} (the first three)",
-    )
-    add("--family", choices=FAMILIES, help="the kind of assignments (r-trivial)")
-    add("--source", help="'regenerated' (the default), 'hub', or the folder of a dataset copy")
-    add("--wording", help="'built-in' (the default), 'hub', or a folder of the dataset's formats")
-    add("--rows", type=Path, metavar="FILE", help="your own rows: .parquet, .jsonl, .csv or .tsv")
-    add("--problems", type=_positive, metavar="N", help="sample exactly this many problems")
-    add("--every", type=_positive, metavar="K", help="sample one problem in K (20; all of --rows)")
-    add(
-        "--max-tokens",
-        type=_positive,
-        metavar="N",
-        help="drop longer problems (3000; none of --rows)",
-    )
-
-    add = command.add_argument_group("your own questions").add_argument
-    add(
-        "--questions",
-        type=Path,
-        nargs="+",
-        metavar="FILE",
-        help="a multiple-choice set, to put in many formats",
-    )
-    add(
-        "--templates",
-        type=_positive,
-        metavar="N",
-        help="how many formats of the built-in grid (16)",
-    )
-    add("--question", metavar="COLUMN", help="if it is not called as usual")
-    add("--choices", nargs="+", metavar="COLUMN", help="likewise")
-    add("--answer", metavar="COLUMN", help="likewise")
-    add("--columns", metavar="NAMES", help="of a file with no header, such as question,A,B,answer")
-    add("--answer-is", choices=("letter", "index", "number", "text"), help="if that is ambiguous")
-
-    add = command.add_argument_group("asking").add_argument
-    add("--chat", action="store_true", help="in each model's chat template")
-    add("--shots", type=_positive, metavar="N", help="after this many solved problems")
-    add("--lettered", action="store_true", help="list the choices, and score the letter")
-
-    add = command.add_argument_group("stopping, on the first two formats").add_argument
-    add("--until", choices=("finished", "decided"), default="finished", help="(finished)")
-    add("--margin", type=float, help="a gap shown to be smaller also decides, such as 0.1")
-    add("--seconds", type=float, help="stop after this long, and report what there is")
-
-    add = command.add_argument_group("scoring").add_argument
-    add("--rule", choices=(*RULES, "generated"), default="sum", help="how answers are chosen (sum)")
-    add("--joiner", choices=_JOINERS, default="newline", help="between prompt and choice (newline)")
-    add("--device", help="such as cpu, cuda:1 or mps (a GPU if there is one)")
-    add("--dtype", choices=DTYPES, default="float32", help="(float32)")
-    add("--store", help="folder for scores ($STATEBENCH_STORE, else your cache folder)")
-    add("--skip-too-long", action="store_true", help="drop problems that a model cannot fit")
-    add("--trust-remote-code", action="store_true", help="let a model run code of its own")
-    return parser

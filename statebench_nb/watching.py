@@ -1,9 +1,10 @@
 """Score until a comparison is decided, with statistics that allow for having looked."""
 
 import warnings
-from collections import Counter, defaultdict
 from contextlib import closing, suppress
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -13,8 +14,7 @@ import pandas as pd
 
 from . import plot, show
 from .analysis.anytime import excludes, p_anytime
-from .analysis.grading import with_plain
-from .analysis.groups import group_keys
+from .analysis.grading import marked
 from .analysis.pairs import matched
 from .analysis.tables import compare
 from .mistakes import public
@@ -64,9 +64,7 @@ def watch(
     started, live = monotonic(), Live()
     jobs = jobs_for(rows, model, joiner, rule == "pmi", store, tokenizer, revision, dtype)
     which = {"against": a} if b is None else {"pairs": [(a, b)]}
-    # With every choice tied, this finds the comparisons, and any mistake in them, before the work.
-    tied = jobs[0].rows.assign(model="", logliks=[[-1.0] * len(c) for c in rows.choices])
-    planned = compare(tied, on=on, **which)
+    planned = compare(_tied(jobs[0].rows), on=on, **which)  # a mistake shows before any work
     pairs = list(dict.fromkeys(zip(planned.a, planned.b, strict=True)))
     alpha = ALPHA / len(planned) / len(jobs)
     if any(job.pending for job in jobs):
@@ -79,9 +77,7 @@ def watch(
         deadline = (
             np.inf if seconds is None else now + (started + seconds - now) / (len(jobs) - number)
         )
-        tally = _Tally(
-            job, pairs, on, rule, seed, len(planned), alpha if until == "decided" else None, margin
-        )
+        tally = _Tally(job, pairs, on, rule, seed, alpha if until == "decided" else None, margin)
         ended = tally.follow(live, deadline)
         if tally.problems:
             scores = tally.scores().assign(
@@ -100,28 +96,35 @@ def watch(
     return result
 
 
+def _tied(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows as scores that say nothing, to find which of them will be compared."""
+    logliks = [[-1.0] * len(choices) for choices in rows.choices]
+    return rows.assign(model="", logliks=logliks, _row=range(len(rows)))
+
+
+@dataclass
 class _Tally:
     """One model's flips, problem by problem. What is already stored does not move the stop."""
 
-    def __init__(
-        self,
-        job: Job,
-        pairs: list[tuple[Any, Any]],
-        on: str,
-        rule: str,
-        seed: int,
-        comparisons: int,
-        alpha: float | None,
-        margin: float | None,
-    ) -> None:
-        self.job, self.pairs, self.on, self.rule, self.seed = job, pairs, on, rule, seed
-        self.comparisons, self.alpha, self.margin = comparisons, alpha, margin
-        self.order = problem_order(job.rows.instance_id, seed)
-        self.place = job.rows.instance_id.map(
-            {name: i for i, name in enumerate(self.order)}
-        ).to_numpy()
-        self.problems = 0
-        self.counts: dict[Any, Counter[int]] = defaultdict(Counter)
+    job: Job
+    pairs: list[tuple[Any, Any]]
+    on: str
+    rule: str
+    seed: int
+    alpha: float | None  # for each comparison; None never stops
+    margin: float | None
+    problems: int = 0  # how many have been counted
+
+    def __post_init__(self) -> None:
+        rows, sides = self.job.rows, list(dict.fromkeys(chain(*self.pairs)))
+        self.order = problem_order(rows.instance_id, self.seed)
+        self.place = pd.Index(self.order).get_indexer(rows.instance_id)
+        self.right = np.zeros(len(rows))
+        self.comparisons = []  # for each, the positions of the rows on its two sides
+        for group in matched(_tied(rows), sides, self.on):
+            at = group.rows["_row"].to_numpy()
+            both = (group.between(a, b) for a, b in self.pairs)
+            self.comparisons += [(at[x], at[y]) for x, y, _ in both if len(x)]
 
     def follow(self, live: Live, deadline: float) -> str:
         try:
@@ -143,7 +146,6 @@ class _Tally:
                             live.say(f"{status(progress)}.")
                         next_look = start + 20 * (monotonic() - start)
         except KeyboardInterrupt:
-            self.problems, self.counts = 0, defaultdict(Counter)  # it may have cut a look short
             self.look()
             return "interrupted"
         return "decided" if self.look() else "finished"
@@ -154,47 +156,17 @@ class _Tally:
         if self.alpha is None or whole == self.problems:
             self.problems = whole
             return False
-        new = self.job.table((self.place >= self.problems) & (self.place < whole))
-        flips = defaultdict(list)
-        for a, b in self.pairs:
-            # A setting may not vary among a few problems, so the groups are named by the rows.
-            own = new[with_plain(new)[self.on].isin([a, b])]
-            for group in (
-                matched(own, [a, b], self.on, rule=self.rule, by=self.keys)
-                if own[self.on].nunique(dropna=False) == 2
-                else ()
-            ):
-                right, ids = (
-                    group.rows["_correct"].to_numpy() * 1,
-                    group.rows.instance_id.to_numpy(),
-                )
-                for x, y in zip(*group.between(a, b)[:2], strict=True):
-                    flips[ids[x]].append(
-                        (
-                            (a, b, *(str(group.labels.get(k)) for k in self.keys)),
-                            right[x] - right[y],
-                        )
-                    )
+        new = (self.place >= self.problems) & (self.place < whole)
+        self.right[new] = marked(self.job.table(new), self.rule)["_correct"]
         while self.problems < whole:
-            for comparison, flip in flips[self.order[self.problems]]:
-                self.counts[comparison][flip] += 1
             self.problems += 1
-            if len(self.counts) >= self.comparisons and all(
-                map(self.settles, self.counts.values())
-            ):
+            if all(self.settles(x, y) for x, y in self.comparisons):
                 return True
         return False
 
-    @cached_property
-    def keys(self) -> list[str]:
-        return [
-            key
-            for key in group_keys(with_plain(self.job.rows).assign(model=""), None)
-            if key != self.on
-        ]
-
-    def settles(self, count: Counter[int]) -> bool:
-        only_a, only_b, n, alpha = count[1], count[-1], count.total(), self.alpha or 0
+    def settles(self, x: np.ndarray, y: np.ndarray) -> bool:
+        flips = (self.right[x] - self.right[y])[self.place[x] < self.problems]
+        only_a, only_b, n, alpha = (flips > 0).sum(), (flips < 0).sum(), len(flips), self.alpha or 0
         if p_anytime(only_a, only_b) <= alpha:
             return True
         if self.margin is None or abs(only_a - only_b) >= self.margin * n:
@@ -210,10 +182,8 @@ class _Tally:
         return None
 
     def summary(self, scores: pd.DataFrame) -> str:
-        said, table = (
-            f"{self.problems} of {counted(len(self.order), 'problem')}",
-            self.table(scores, self.pairs[:1]),
-        )
+        said = f"{self.problems} of {counted(len(self.order), 'problem')}"
+        table = self.table(scores, self.pairs[:1])
         if table is not None:
             said += f"; {table.a[0]} minus {table.b[0]} is {show.gap(table.iloc[0])}"
         return said + f". Left out as too long: {self.job.left_out}" * bool(self.job.left_out) + "."

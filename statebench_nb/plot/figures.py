@@ -100,7 +100,7 @@ def flips(table: pd.DataFrame, ax: Axes | None = None, label: str | None = None)
         layout.margin_note(ax, y, f"+{row['only_a']:.0f} −{row['only_b']:.0f} of {row['n']}")
     ax.axvline(0, **layout.GUIDE)
     ax.set_xlabel("Difference in points")
-    layout.caption(ax, NEWCOMBE, table, "+ and −: problems that flip each way")
+    layout.caption(ax, NEWCOMBE, table, "At right: the problems that flip each way")
     return ax
 
 

@@ -71,7 +71,7 @@ class Fitted(ConstrainedLayoutEngine):
         for ax, own in panels(fig).items():
             cell = width * _share(ax, 1)
             if isinstance(names := ax.yaxis.get_major_formatter(), Names):
-                names.inches = 0.46 * cell - 0.2
+                names.inches = 0.5 * cell - 0.33
             for note in own.notes:
                 _wrap(note, 0.24 * cell)
         for text in (fig._suptitle, fig._supxlabel):
@@ -197,6 +197,8 @@ def _fit_to_axes(ax: Any, own: Panel) -> bool:
         before, names.inches = names.inches, 1.3 if upright else round(step - 0.03, 2)
         size = min(7, 72 * step / (1.25 * names.lines())) if upright else 7
         ax.tick_params("x", labelrotation=90 * upright, labelsize=size)
+        for label in ax.get_xticklabels() if upright else ():
+            label.set_rotation(90 * (len(label.get_text()) > 1))
         changed |= before != names.inches
     # A title or label may reach over the row names and notes, which are the panel's too.
     others = [ax.yaxis.get_tightbbox(), *(note.get_window_extent() for note in own.notes)]

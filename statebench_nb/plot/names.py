@@ -83,6 +83,8 @@ def labels(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
 def origin(table: pd.DataFrame) -> str:
     """Where the prompts came from, and how they were put."""
     frames = {"source": "StateBench problems ({})", "wording": "{} wording", "asked": "asked: {}"}
+    if set(optional(table, "asked", "plain")) == {"plain"}:
+        del frames["asked"]
     text = ", ".join(
         frame.format(listed(table[column].dropna().unique()))
         for column, frame in frames.items()

@@ -1,1 +1,1 @@
-"""What the Makefile runs."""
+"""What the Makefile and the command line run."""

@@ -178,9 +178,9 @@ class _Served:
         for choice in sorted(row.choices):
             for path in (tuple(choice[:n]) for n in range(1, len(choice) + 1)):
                 if path not in found:
-                    found[path] = self._next_token(
-                        row.context + list(path[:-1]), path[-1], request.key != "" or bool(found)
-                    )
+                    # The probe starts from an empty cache, so that it always rounds alike.
+                    cached = bool(found) or request.key != _PROBE.key
+                    found[path] = self._next_token(row.context + [*path[:-1]], path[-1], cached)
         scored = [[found[tuple(c[:n])] for n in range(1, len(c) + 1)] for c in row.choices]
         return {"token_logliks": scored, "prompt_tokens": row.prompt_tokens, "path": "forced"}
 

@@ -195,6 +195,8 @@ def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
         if c in rows and rows[c].astype(str).nunique() > 1
     ]
     varying = [c for c in varying if c in (on, "model", "rule") or is_ours(rows, c)]
+    if "row_joiner" in rows and on != "joiner":  # it follows from the format
+        varying = [column for column in varying if column != "joiner"]
     names = labels(rows, list(dict.fromkeys(["formatter", *varying])))
     markup, plain = "", []
     for name, row in zip(names, rows.to_dict("records"), strict=True):

@@ -32,7 +32,8 @@ def extremes(table: pd.DataFrame) -> None:
 def paragraph(scores: pd.DataFrame, max_tokens: int | None = None, rule: str = "sum") -> None:
     """Method and result for a write-up. The first two formats are the main comparison."""
     require(scores, ["revision", "dtype", "joiner"])
-    levels, flips = accuracy(scores, rule), compare(scores, rule=rule)
+    main_pair = tuple(scores.formatter.unique()[:2])
+    levels, flips = accuracy(scores, rule), compare(scores, pairs=[main_pair], rule=rule)
     for model, own in scores.groupby("model", sort=False):
         table, pairs, row = levels[levels.model == model], flips[flips.model == model], own.iloc[0]
         main, watched = pairs.iloc[0], "p_anytime" in pairs
@@ -81,5 +82,5 @@ def paragraph(scores: pd.DataFrame, max_tokens: int | None = None, rule: str = "
             "an e-value" if watched else "McNemar's exact test",
             f"after Holm's correction for {len(flips)} comparisons."
             if len(flips) > 1
-            else "(one comparison).",
+            else "(the one planned comparison).",
         )

@@ -2,6 +2,7 @@
 
 import re
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,18 +86,72 @@ def test_the_readmes_figures(sample):
         assert f"| {sb.show.name(theirs.model)} | {' | '.join(cells)} |" in readme
 
 
-def test_the_readmes_word_order_result():
-    """test_notebooks.py ties these two tables to the stored scores."""
-    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
-    accuracy = pd.read_csv(ROOT / "figures/word-order.csv")
-    right = accuracy.set_index(["formatter", accuracy.condition.str[-11:].str.strip(" ()")]).correct
-    sheet, code = right["spreadsheet-cells"], right["integer-code"]
-    assert f"from {sheet['value/name']} to {sheet['name/name']} of {accuracy.n[0]}" in readme
-    assert f"from {code['name/name']} to {code['value/name']}" in readme
+def exported(name, *index):
+    """test_notebooks.py ties these tables to the stored scores."""
+    table = pd.read_csv(ROOT / "figures" / f"{name}.csv")
+    return table.set_index(list(index)).sort_index() if index else table
 
-    flips = pd.read_csv(ROOT / "figures/word-order-flips.csv").set_index("set")
-    before, after, _ = 100 * flips.difference["gap"]
-    assert f"from {before:.0f} points to {after:.0f}" in readme
-    for _, row in flips.loc["confirmation"].iterrows():
-        assert f"On {row.n} other problems" in readme
-        assert f"{sb.show.gap(row)} for {sb.show.name(row.model)}" in readme
+
+def prose(name):
+    if name == "README":
+        return " ".join((ROOT / "README.md").read_text("utf-8").split())
+    [path] = (ROOT / "notebooks").glob(f"{name}-*.ipynb")
+    cells = nbformat.read(path, as_version=4).cells
+    return " ".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def points(share):
+    return f"{100 * share:.0f}"
+
+
+def test_the_numbers_in_the_prose():
+    level = exported("format-gap", "model", "formatter")
+    sheet, ranking = "spreadsheet-cells", exported("rankings").iloc[0]
+    order = exported("word-order")
+    order = order.set_index(["formatter", order.example.str[-11:].str.strip(" ()")]).correct
+    words = exported("word-order-flips")
+    lead = words[words.set == "gap"].eval("only_a - only_b").tolist()
+    nats = exported("loss-by-role", "formatter", "role").nats[sheet]
+    filler = exported("filler-effect")
+    family = exported("gap-by-family", "complexity", "a").difference
+    asking = exported("asking-flips").query("a == 'ruler'")
+    gaps, floors = asking[asking.reading == "gap"], asking[asking.reading == "floor"]
+    spread, other = exported("benchmark-spread").iloc[1], exported("benchmark-rankings").iloc[0]
+    small, large = (level.accuracy[model] for model in sb.MODELS)
+    claims = {
+        "2": [
+            f"{small.ruler:.0%} as ruler and {small[sheet]:.0%} as spreadsheet",
+            f"gets {large.ruler:.0%} and {large[sheet]:.0%}",
+            f"leads by {points(ranking.difference)} points. Yet {ranking.reversed} of the 36",
+        ],
+        "2 README": [f"never reads the prompt gets {level.floor.mean():.0%}"],
+        "3": [f"at least {points(exported('gap-by-rule').difference.min())} points"],
+        "4": [f"none of {(filler.p_holm >= 0.05).sum()} comparisons"],
+        "4 README": [f"{points(lead[0] / 76)} points"],
+        "5 README": [
+            f"from {order[sheet, 'value/name']} to {order[sheet, 'name/name']}",
+            f"from {order['integer-code', 'name/name']} to {order['integer-code', 'value/name']}",
+            f"{exported('word-order-confirmed').n[0]} other problems",
+        ],
+        "5": [
+            f"by {lead[0]} problems of 76, and the name-first spreadsheet by {lead[1]}",
+            f"{nats.sum() - nats['value']:.2f} of the extra {nats.sum():.2f} nats",
+        ],
+        "6": [f"by {points(family['aperiodic', 'ruler'])} points"],
+        "7": [f"after {exported('your-flips').n[0]} of the 76"],
+        "8": [
+            f"{len(gaps)} of the {len(asking)} pairings",
+            f"by {points(gaps.difference.min())} to {points(gaps.difference.max())} points",
+            f"In the other {len(floors)} the gap did not close",
+        ],
+        "9": [
+            f"spans {points(spread.spread)} points, where noise alone gives {points(spread.expected)}",
+            f"{other.reversed} of the {other.pairings} ways",
+        ],
+    }
+    for places, sentences in claims.items():
+        for place in places.split():
+            assert not [sentence for sentence in sentences if sentence not in prose(place)], place
+    assert (exported("against-the-rule").difference <= 0).all()
+    assert (exported("rule-flips").p_holm >= 0.05).all()
+    assert set(exported("benchmark-factors").query("p_holm < 0.05").factor) == {"scored"}

@@ -249,11 +249,11 @@ def test_other_words_for_running_out_of_memory(message):
     ],
 )
 def test_a_containers_memory_limit(tmp_path, line, folder, limit, used):
-    from statebench_nb.scoring.local.loading import _main_memory
+    from statebench_nb.scoring.local.devices import main_memory
 
     (tmp_path / "proc/self").mkdir(parents=True)
     (tmp_path / "proc/self/cgroup").write_text(line + "\n")
     (group := tmp_path / "sys/fs/cgroup" / folder).mkdir(parents=True)
     (group / f"memory.{limit}").write_text("5000\n")
     (group / "memory.stat").write_text(f"{used} 2000\nfile 900\n")
-    assert _main_memory(tmp_path) == 3000
+    assert main_memory(tmp_path) == 3000

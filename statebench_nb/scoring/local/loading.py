@@ -1,16 +1,14 @@
 """Get a model ready to score, and leave nothing changed or held afterwards."""
 
 import copy
-import gc
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-import psutil
 import torch
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
@@ -22,6 +20,7 @@ from transformers import (
 
 from ..identity import Identity, ModelError, explain
 from .architecture import needs_eager_attention
+from .devices import free_memory, main_memory, pick_device
 from .scorer import out_of_memory
 from .surgery import has_global_hooks, unwrapped
 
@@ -127,7 +126,7 @@ class Loader:
     def _check_fit(self, model: Any, device: torch.device) -> None:
         """Refuse early: a process that outgrows main memory is killed without a message."""
         needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
-        free = {"main memory": _main_memory()}
+        free = {"main memory": main_memory()}
         if device.type == "cuda":
             free[str(device)] = torch.cuda.mem_get_info(device)[0]
         for place, size in free.items():
@@ -186,44 +185,6 @@ def _whole(tokenizer: Any, label: str) -> Any:
             "weights, with tokenizer.save_pretrained."
         )
     return tokenizer
-
-
-def pick_device(asked: str | None) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    try:
-        device = torch.device(asked or next((kind for kind in present if present[kind]), "cpu"))
-    except (RuntimeError, TypeError):
-        raise ModelError(f"Unknown device {asked!r}; use cpu, cuda, cuda:1 or mps.") from None
-    driver = getattr(torch, device.type, None)
-    count = driver.device_count() if driver and getattr(driver, "is_available", bool)() else 0
-    if (device.index or 0) >= count:
-        has = f"{count} of that kind, numbered from 0" if count else "none of that kind"
-        raise ModelError(f"The device {asked} is not available: PyTorch finds {has}.")
-    return device
-
-
-def _main_memory(root: Path = Path("/")) -> int:
-    """Bytes free: on the machine, and under each limit that a container or a Slurm job sets."""
-    free, groups = [psutil.virtual_memory().available], root / "proc/self/cgroup"
-    for line in groups.read_text().splitlines() if groups.is_file() else ():
-        _, controllers, group = line.split(":", 2)
-        base = root / "sys/fs/cgroup" / controllers
-        limit, used = ("limit_in_bytes", "total_rss") if controllers else ("max", "anon")  # v1, v2
-        for folder in (
-            base / name.relative_to("/") for name in (Path(group), *Path(group).parents)
-        ):
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                held = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                free.append(int((folder / f"memory.{limit}").read_text()) - int(held.get(used, 0)))
-    return min(free)
-
-
-def free_memory() -> None:
-    gc.collect()
-    if torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
-    if torch.backends.mps.is_available():
-        torch.mps.empty_cache()
 
 
 @contextmanager
