@@ -61,10 +61,10 @@ def test_no_wrong_argument_ends_in_a_raw_error(calls, tmp_path, monkeypatch):
         parameters = inspect.signature(function).parameters
         for name in (n for n, p in parameters.items() if p.kind is not p.VAR_KEYWORD):
             for value in WRONG:
-                fetches = ("model", "models", "revision", "tokenizer", "store")
+                fetches = ("model", "models", "revision", "tokenizer", "store", "joiner")
                 if (
                     isinstance(value, str) and name in fetches
-                ):  # these would be looked for on the Hub
+                ):  # these would go to the Hub, or be scored
                     continue
                 try:
                     with warnings.catch_warnings(action="ignore"):

@@ -38,7 +38,8 @@ def test_names_and_arguments(block):
             if old.kind is not old.KEYWORD_ONLY and old.kind is not old.VAR_KEYWORD:
                 assert (list(now).index(old.name), new.kind) == (position, old.kind), entry
             assert old.default in (old.empty, ...) or new.default == old.default, entry
-        assert all(p.default is not p.empty for p in now.values() if p.name not in then), entry
+        added = [p for p in now.values() if p.name not in then and p.kind is not p.VAR_POSITIONAL]
+        assert all(p.default is not p.empty for p in added), entry
 
 
 def test_modules_are_attributes_too():

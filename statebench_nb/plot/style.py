@@ -28,6 +28,7 @@ RC: dict[Any, Any] = {
     "savefig.bbox": None,
     "pdf.fonttype": 42,
     "svg.hashsalt": "statebench_nb",
+    "text.hinting": "none",  # so that text is as wide on the screen as in every file
     "text.usetex": False,
     "text.parse_math": False,  # a $ in a name is a dollar sign
 }

@@ -70,14 +70,20 @@ def test_the_gallery_lists_every_exported_file():
 
 
 @pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
-def test_another_model(path, tiny_folder, tmp_path, monkeypatch):
+def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(path.parent)
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
     model = str(tiny_folder)
     changes = dict(
         MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[], CONFIRMATION_ONLY=[]
     )
     changes |= dict(CHAT_MODELS=[], SIZE=12 if "benchmark" in path.name else 3)
-    assert "tiny-llama" in "".join(words(notebooks.execute(path, **changes)))
+    names = {}  # in this process, since a kernel would import PyTorch again
+    for cell in nbformat.read(path, as_version=4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+            names |= changes if "parameters" in cell.metadata.get("tags", ()) else {}
+    assert "tiny-llama" in capsys.readouterr().out
     [folder] = (tmp_path / "figures").iterdir()
     assert folder.name.startswith("tiny-llama-") and not (tmp_path / "tracked").exists()
 

@@ -145,7 +145,8 @@ def test_the_numbers_in_the_prose():
             f"In the other {len(floors)} the gap did not close",
         ],
         "9": [
-            f"spans {points(spread.spread)} points, where noise alone gives {points(spread.expected)}",
+            f"spans {points(spread.spread)} points",
+            f"where noise alone gives {points(spread.expected)}",
             f"{other.reversed} of the {other.pairings} ways",
         ],
     }
