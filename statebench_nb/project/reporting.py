@@ -42,6 +42,7 @@ def report(
             "A report compares formats. Give it rows in two or more, as from `reformat`."
         )
     scores = study.answer(rows) if rule == "generated" else study.score(rows, pmi=rule == "pmi")
+    findings(scores, rule)  # for its warnings and errors, which the notebook would bury
     return write_together(out.parent, {out.name: page(scores, rule).encode()})[0]
 
 
