@@ -12,17 +12,20 @@ _HOMES = {
     "problems.wording": "FORMATS variant",
     "problems.labels": "verify",
     "problems.sampling": "funnel sample",
+    "problems.templates": "templates",
     "problems.asking": "ask",
     "problems.questions": "questions",
     "problems.reformat": "reformat",
     "scoring.committed": "MODELS",
     "scoring.scores": "estimate score stored",
     "scoring.answers": "answer",
+    "scoring.recording": "record",
     "scoring.server": "Server",
     "scoring.harness": "export_task load_samples",
     "analysis.grading": "grade",
     "analysis.tables": "accuracy compare flips",
     "analysis.statistics": "holm paired_test",
+    "analysis.effects": "effects",
     "analysis.power": "power problems_needed",
     "analysis.baselines": "baselines",
     "analysis.answer_tokens": "answer_tokens losses",
@@ -33,7 +36,7 @@ _HOMES = {
     "project.reporting": "report",
 }
 _NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = [*sorted(_NAMES), "plot", "show"]  # noqa: F822
+__all__ = [*sorted(_NAMES), "panel", "plot", "show"]  # noqa: F822
 
 
 def __getattr__(name: str) -> Any:

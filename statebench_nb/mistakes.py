@@ -35,11 +35,11 @@ def _columns(value: Any) -> bool:
 # An argument's name means the same in every public function.
 _KINDS: list[tuple[str, Callable[[Any], bool], str]] = [
     (
-        "rows scores table tokens results comparisons questions",
+        "rows pool scores table tokens results comparisons questions",
         lambda value: isinstance(value, pd.DataFrame) and value.columns.is_unique,
         "a DataFrame whose columns have distinct names",
     ),
-    ("every size max_new_tokens concurrency bins", _from(1), "a whole number, at least 1"),
+    ("every each size max_new_tokens concurrency bins", _from(1), "a whole number, at least 1"),
     ("start shots seed rotate", _from(0), "a whole number, at least 0"),
     ("n max_tokens max_assignments", _from(1, Real), "a number, at least 1"),
     (
@@ -47,10 +47,10 @@ _KINDS: list[tuple[str, Callable[[Any], bool], str]] = [
         _from(0, Real),
         "a number that is not negative",
     ),
-    ("gap flip_rate alpha target", _is(Real), "a number"),
-    ("name joiner rule family revision width until answer_is", _is(str), "text"),
+    ("gap flip_rate alpha target chance", _is(Real), "a number"),
+    ("name formula joiner rule family revision width until answer_is", _is(str), "text"),
     ("store folder path out wording", _is(str, PathLike), "a path or a name"),
-    ("a b on pair x label against condition", _is(Hashable), "a single name or value"),
+    ("a b on pair x label series against condition", _is(Hashable), "a single name or value"),
     ("by shares strata columns", _columns, "a name or a list of names"),
     (
         "pmi skip_too_long trust_remote_code chat lettered anytime caption strict break_ties",
@@ -58,9 +58,11 @@ _KINDS: list[tuple[str, Callable[[Any], bool], str]] = [
         "True or False",
     ),
     ("formats filler", lambda value: not isinstance(value, pd.DataFrame), "as the manual says"),
+    ("variables assignments", _is(list, tuple, range), "a list of numbers"),
+    ("legend", _is(dict), "a dict from formats to their names"),
     ("ax", lambda value: hasattr(value, "get_xlim"), "one Matplotlib axes"),
     ("client", lambda value: hasattr(value, "submit"), "a Dask client"),
-    ("grader draw", callable, "a function"),
+    ("grader draw function", callable, "a function"),
 ]
 _CHECKS = {name: (test, wanted) for names, test, wanted in _KINDS for name in names.split()}
 

@@ -12,6 +12,7 @@ import pandas as pd
 from .mistakes import public
 from .problems.sampling import sample
 from .problems.wording import FormatLike, find_format, variant
+from .rows import require
 
 # For each base, by what leads: the statement, and an answer in other words.
 _PHRASES = {
@@ -46,11 +47,11 @@ CROSSED = dict(
     for levels in product(_BASES, ("name", "value"), ("name", "value"), (False, True))
 )
 
-_NOUNS: dict[str, Any] = {
-    "variables": "basket bottle camera dragon engine feather guitar hammer jacket kitten ladder "
-    "monkey needle pencil rabbit violin".split(),
-    "temporary_variable": "wallet",
-}
+_WORDS = (
+    "basket bottle camera dragon engine feather guitar hammer jacket kitten ladder monkey needle "
+    "pencil rabbit violin"
+)
+NOUNS: dict[str, Any] = {"variables": _WORDS.split(), "temporary_variable": "wallet"}
 _COLOURS, _ROOMS = (find_format(f, None).values for f in ("status-lights", "people-in-rooms"))
 _PEOPLE: dict[str, Any] = {
     "variables": find_format("people-in-rooms", None).variables,
@@ -58,7 +59,7 @@ _PEOPLE: dict[str, Any] = {
 }
 _IN_LIGHTS: dict[str, dict[str, Any]] = {
     "echo": {"state_assertion": "Set $variable to $value."},
-    "words as names": _NOUNS,
+    "words as names": NOUNS,
     "two-word values": {"values": [*map(" ".join, zip(_COLOURS, _ROOMS, strict=True))]},
     "values repeat words": {"values": [*map(" ".join, product(_COLOURS[:10], _ROOMS[:10]))]},
     "value far from name": {
@@ -72,7 +73,7 @@ SUSPECTS: dict[str, FormatLike] = {
         for change, settings in _IN_LIGHTS.items()
     },
     "cubes": variant("cube-painting", "cubes"),
-    "cubes, words as names": variant("cube-painting", "cubes, words as names", **_NOUNS),
+    "cubes, words as names": variant("cube-painting", "cubes, words as names", **NOUNS),
 }
 
 
@@ -94,7 +95,7 @@ NEW: dict[str, FormatLike] = dict(
             '{"key": "$target", "value": $value}',
             "Last records:",
             '{"key": "$variable", "value": $value}',
-            **_NOUNS | _LINES,
+            **NOUNS | _LINES,
         ),
         _new(
             "shell",
@@ -110,7 +111,7 @@ NEW: dict[str, FormatLike] = dict(
             "UPDATE stock SET amount = $value WHERE item = '$target';",
             "Final amounts:",
             "$variable: $value",
-            **_NOUNS | _LINES,
+            **NOUNS | _LINES,
         ),
         _new(
             "phone book",
@@ -172,6 +173,9 @@ def problems(
     They are the first by id that are in neither the write-up's sample, nor the one halfway between
     its problems, nor notebook 8's.
     """
+    require(pool, ["instance_id", "filler_proportion", "num_variables", "num_extra_assignments"])
+    if not variables or not assignments:
+        raise ValueError("Name at least one number of variables, and one of assignments.")
     free = pool[pool.filler_proportion == 0]
     short = free[(free.num_variables == 4) & (free.num_extra_assignments <= 16)]
     seen = pd.concat([sample(pool), sample(pool, start=10), sample(short, size=32)])

@@ -105,6 +105,14 @@ class Study:
             return watch(rows, self.models, *comparison, store=self.store, **self.options | options)
 
     @public
+    def record(self, function: Callable[..., pd.DataFrame], *arguments: Any) -> pd.DataFrame:
+        """`record`, likewise."""
+        from .scoring.recording import record
+
+        options = {key: value for key, value in self.options.items() if key != "skip_too_long"}
+        return record(function, self.models, *arguments, store=self.store, **options)
+
+    @public
     def save(
         self, figure_or_table: Any, name: str, width: str | None = None, caption: bool = True
     ) -> None:

@@ -14,7 +14,7 @@ WRONG = ["nonsense", -3, None, [], [object()], pd.DataFrame({"x": [1]})]
 
 
 @pytest.fixture(scope="module")
-def calls(sample):
+def calls(pool, sample):
     rows = sample[:6]
     scores, model = sb.score(rows, sb.MODELS), sb.MODELS[0]
     table, sides = sb.accuracy(scores)[:2], dict(a="ruler", b="integer-code")
@@ -40,6 +40,9 @@ def calls(sample):
         sb.spread: dict(scores=scores),
         sb.rankings: dict(scores=scores),
         sb.factors: dict(scores=scores),
+        sb.effects: dict(scores=scores, formula="formatter"),
+        sb.templates: dict(formats="ruler"),
+        sb.panel.problems: dict(pool=pool),
         sb.holm: dict(table=sb.compare(scores)),
         sb.paired_test: dict(both=1, only_a=2, only_b=3, neither=4),
         sb.power: dict(n=9, gap=0.1, flip_rate=0.2),
@@ -49,6 +52,7 @@ def calls(sample):
         sb.export: dict(figure_or_table=table, name="t"),
         sb.plot.accuracy: dict(table=table),
         sb.plot.accuracy_by: dict(table=table, x="formatter"),
+        sb.plot.hypotheses: dict(table=sb.compare(scores[:6], pairs={"s": [(*sides.values(),)]})),
         sb.show.table: dict(results=table),
         sb.show.flipped: dict(scores=scores, **sides),
     }

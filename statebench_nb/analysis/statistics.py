@@ -62,15 +62,16 @@ def paired_test(
 
 @public
 def holm(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with `p_holm`: its `p_exact` or `p_anytime`, corrected for all that it holds."""
+    """`table` with `p_holm`: its `p_exact`, `p_anytime` or `p`, corrected for all its rows."""
     from statsmodels.stats.multitest import multipletests
 
-    require(table, ["p_exact"])
-    p = pd.to_numeric(table.p_exact, errors="coerce")
+    column = "p" if "p" in table and "p_exact" not in table else "p_exact"
+    require(table, [column])
+    p = pd.to_numeric(table[column], errors="coerce")
     if "p_anytime" in table:
         p = table.p_anytime.where(table.p_anytime.notna(), p.to_numpy())
     if not p.between(0, 1).all():
-        raise ValueError("Every comparison needs a p_exact between 0 and 1.")
+        raise ValueError(f"Every comparison needs a {column} between 0 and 1.")
     return table.assign(p_holm=multipletests(p, method="holm")[1])
 
 

@@ -8,6 +8,9 @@ _HOMES = dict.fromkeys(
     ("accuracy", "accuracy_by", "flips", "gap_by_size", "lengths", "losses", "tokens"), "figures"
 )
 _HOMES |= dict.fromkeys(("spread", "rankings", "over_checkpoints", "over_length"), "spreads")
+_HOMES |= dict.fromkeys(
+    ("accuracy_against", "effects", "hypotheses", "predictions"), "explanations"
+)
 __all__ = list(_HOMES)
 
 

@@ -20,11 +20,11 @@ def write_prompt(
     # What a variant or a weighted template draws must not move the base's filler or choices.
     aside = stream("variant", source_id, base.name)
     n = len(trace.final_state) - 1
-    names, values = _names(base, n, rng), _values(base, rng)
+    names, values = _names(base, n, rng), surface_values(base, rng)
     if (form.variables, form.variable_selection) != (base.variables, base.variable_selection):
         names = _names(form, n, aside)
     if (form.values, form.value_selection) != (base.values, base.value_selection):
-        values = _values(form, aside)
+        values = surface_values(form, aside)
     names.append(form.temporary_variable)
     facts = {"num_variables": n, "num_values": NUM_VALUES, "complexity": trace.family}
     facts["num_assignments"] = len(trace.assignments)
@@ -91,7 +91,7 @@ def _names(form: Format, n: int, rng: random.Random) -> list[str]:
     return list(form.variables[:n])
 
 
-def _values(form: Format, rng: random.Random) -> list[str]:
+def surface_values(form: Format, rng: random.Random) -> list[str]:
     if form.value_selection == "random-seven-digit":
         return [str(value) for value in rng.sample(range(1_000_000, 10_000_000), NUM_VALUES)]
     return list(form.values[:NUM_VALUES])

@@ -24,7 +24,8 @@ class _Client(NotebookClient):
 
 
 def paths() -> list[Path]:
-    return sorted(in_checkout("notebooks").glob("[0-9]*.ipynb"))
+    found = in_checkout("notebooks").glob("[0-9]*.ipynb")
+    return sorted(found, key=lambda path: (path.name.partition("-")[0].zfill(3), path.name))
 
 
 def execute(path: Path, **parameters: Any) -> Any:

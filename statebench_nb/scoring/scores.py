@@ -81,9 +81,7 @@ def jobs_for(
 ) -> list[Job]:
     """A job for each model, which knows what the store lacks. Nothing is loaded yet."""
     check_rows(rows)
-    dtype = str(dtype).removeprefix("torch.")
-    if dtype not in DTYPES:
-        raise ValueError(f"dtype is one of {', '.join(DTYPES)}; not {dtype}.")
+    dtype = dtype_name(dtype)
     if joiner != "\n" and "row_joiner" in rows and rows.row_joiner.notna().any():
         raise ValueError("These rows set their own joiner, in row_joiner. Change it there.")
     models = as_list(model, tokenizer)
@@ -119,6 +117,12 @@ def stored(name: str) -> pd.DataFrame:
     if tables[name].suffix == ".csv":
         return pd.read_csv(tables[name])
     return pd.DataFrame(read_table(tables[name]).to_pydict())
+
+
+def dtype_name(dtype: Any) -> str:
+    if (name := str(dtype).removeprefix("torch.")) not in DTYPES:
+        raise ValueError(f"dtype is one of {', '.join(DTYPES)}; not {name}.")
+    return name
 
 
 def as_list(model: Any, tokenizer: Any) -> list[Any]:

@@ -48,6 +48,16 @@ def test_a_shared_opening_runs_once(passes):
     assert sum(passes) < 3000  # 18,000 if each row ran its own
 
 
+def test_a_prompt_asked_several_ways_runs_once(passes):
+    rows = tiny.rows(*[900] * 6)
+    ways = [
+        rows.assign(formatter=w, choices=[[w + c for c in cs] for cs in rows.choices])
+        for w in "abcd"
+    ]
+    sb.score(pd.concat(ways), tiny.model(), tokenizer=tiny.tokenizer())
+    assert sum(passes) < 8 * 900 + 24 * 40  # the first row goes alone; 21,600 if every row did
+
+
 def test_the_budget_is_halved_when_memory_runs_out(passes, monkeypatch):
     counted = token_trees.forward
 

@@ -1,7 +1,7 @@
 """Which rows share a pass, and what a row costs."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from ..tokens import Encoded, shared
@@ -12,7 +12,8 @@ from .passes import token_tree
 def batches(rows: dict[str, Encoded], budget: int) -> Iterator[dict[str, Encoded]]:
     """Runs of consecutive rows. The first goes alone, so that a result or a fault comes early."""
     prompts = [row.context for row in rows.values()]
-    common = sum(shared(a, b) for a, b in pairwise(sorted(prompts)))
+    apart = sorted(prompt for prompt, _ in groupby(prompts))
+    common = sum(shared(a, b) for a, b in pairwise(apart))
     # Short runs finish problems in their order. Long ones pay only where openings are shared.
     limit = budget * (64 if 3 * common > sum(row.size for row in rows.values()) else 2)
     batch, size = {}, limit
