@@ -1,3 +1,4 @@
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib
@@ -30,6 +31,14 @@ def shared():
 @pytest.fixture(scope="session")
 def pool():
     return sb.load_pool()
+
+
+@pytest.fixture
+def pool_made_once(pool, monkeypatch):
+    """For notebooks run in this process, which would each spend seconds on the same pool."""
+    load = import_module("statebench_nb.problems.load")
+    anew = load.regenerate_pool
+    monkeypatch.setattr(load, "regenerate_pool", lambda w: anew(w) if w else pool.copy())
 
 
 @pytest.fixture(scope="session")

@@ -59,6 +59,7 @@ def test_modules_that_ran_as_programs(module, flag):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("pool_made_once")
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("notebooks/*")), ids=lambda path: path.stem)
 def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path):
     exec(path.read_text("utf-8"), {})

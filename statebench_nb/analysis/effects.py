@@ -46,9 +46,9 @@ def _fit(group: pd.DataFrame, formula: str) -> pd.DataFrame:
     # Sandwich errors do not depend on the scale. Fixed, with a start, it survives a perfect fit.
     fit = GEE(right, design, groups=problems).fit(start_params=np.zeros(design.shape[1]), scale=1.0)
     estimate = fit.params.drop("Intercept", errors="ignore").round(12)
-    error = (fit.bse[estimate.index] * np.sqrt(n / (n - 1))).round(12)
-    reach = t.ppf(0.975, n - 1) * error
-    p = 2 * t.sf((estimate / error).fillna(0).abs(), n - 1)
+    noise = (fit.bse[estimate.index] * np.sqrt(n / (n - 1))).round(12)
+    reach = t.ppf(0.975, n - 1) * noise
+    p = 2 * t.sf((estimate / noise).fillna(0).abs(), n - 1)
     return pd.DataFrame(
         {"difference": estimate, "low": estimate - reach, "high": estimate + reach, "p": p}
     )

@@ -1,8 +1,5 @@
 """The figures that explain a gap: hypotheses across models, effects, and predictions."""
 
-from collections.abc import Mapping
-
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,49 +11,47 @@ from . import layout
 from .figures import WILSON
 from .fitting import panel
 from .names import labels, splits
-from .style import NEUTRAL, WIDTHS, looks
+from .paper import CLUSTERED
+from .style import NEUTRAL, looks
 
 _STARRED = "* marks a corrected p under 0.05"
 
 
 @layout.styled
 def hypotheses(
-    table: pd.DataFrame, legend: Mapping[str, str] | None = None, chance: float | None = None
-) -> np.ndarray:
-    """A `compare` table: a panel for each `set`, and in it each model's accuracy on both sides.
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    legend: dict[str, str] | None = None,
+    chance: float | None = None,
+) -> Axes:
+    """A `compare` table of named pairs: under each name, every model's accuracy on both sides.
 
     `legend` gives formats other names.
     """
-    require(table, ["set", "model", "a", "b", "n", "both", "only_a", "only_b", "p_holm"])
-    names = labels(table, ["model", *splits(table, "n", "set", "a", "b")])
-    if pd.concat([table.set, names], axis=1).duplicated().any() or table.set.nunique() > 4:
-        raise ValueError("Draw at most four sets, each of one pair. plot.flips draws any table.")
-    order, look = pd.Index(names.unique()), looks(table[["a", "b"]].to_numpy().ravel())
-    sets = table.groupby("set", sort=False)
-    size = WIDTHS["page" if len(sets) > 1 else "column"], 1.45 + 0.22 * len(order)
-    axes = plt.subplots(1, len(sets), figsize=size, squeeze=False)[1].ravel()
-    for ax, (title, own) in zip(axes, sets, strict=True):
-        for y, row in zip(order.get_indexer(names[own.index]), own.to_dict("records"), strict=True):
-            for side, shift in (("a", -0.13), ("b", 0.13)):
-                right, style = row["both"] + row[f"only_{side}"], look[row[side]]
-                ax.hlines(y + shift, *wilson(right, row["n"]), color=style["color"], lw=0.8)
-                [mark] = ax.plot(right / row["n"], y + shift, linestyle="", clip_on=False, **style)
-                panel(axes[0]).legend[str((legend or {}).get(row[side], row[side]))] = mark
-            points = f"{100 * row['difference']:+z.0f}".replace("-", "−").replace("+0", "0")
-            layout.margin_note(ax, y, points + "*" * (row["p_holm"] < 0.05))
-        if chance:
-            ax.axvline(chance, **layout.GUIDE)
-        layout.name_ticks(ax.yaxis, range(len(order)), order)
-        ax.tick_params(axis="y", length=0, labelleft=ax is axes[0])
-        ax.set(title=title, xlim=(-0.02, 1.02), xticks=[0, 0.5, 1], ylim=(len(order) - 0.5, -0.5))
-        ax.set_xlabel("Accuracy")
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
-        ax.spines.left.set_visible(False)
-        for y in range(0, len(order), 2):
-            ax.axhspan(y - 0.5, y + 0.5, color="0.96", lw=0, zorder=-1)
-    marks = f"At right: the paired difference in points; {_STARRED}"
-    layout.caption(axes[0], WILSON, table, marks, "Dashed: chance" * bool(chance))
-    return axes
+    require(
+        table, ["set", "model", "a", "b", "n", "both", "only_a", "only_b", "difference", "p_holm"]
+    )
+    table = table.sort_values("set", key=lambda sets: pd.factorize(sets)[0], kind="stable")
+    groups, look = table.set.astype(str), looks(table[["a", "b"]].to_numpy().ravel())
+    ax = layout.rows(groups, labels(table, ["model", *splits(table, "n", "set", "a", "b")]), ax)
+    for y, row in zip(layout.positions(groups), table.to_dict("records"), strict=True):
+        right = {side: row["both"] + row[f"only_{side}"] for side in "ab"}
+        ax.barh(y, row["difference"], 0.7, right["b"] / row["n"], color="0.88")
+        for side, shift in (("a", -0.14), ("b", 0.14)):
+            style, name = look[row[side]], str((legend or {}).get(row[side], row[side]))
+            ax.hlines(y + shift, *wilson(right[side], row["n"]), color=style["color"], lw=0.7)
+            [panel(ax).legend[name]] = ax.plot(
+                right[side] / row["n"], y + shift, linestyle="", clip_on=False, **style
+            )
+        points = f"{100 * row['difference']:+z.0f}".replace("-", "−").replace("+0", "0")
+        layout.margin_note(ax, y, points + "*" * (row["p_holm"] < 0.05))
+    if chance:
+        ax.axvline(chance, **layout.GUIDE)
+    ax.set(xlim=(-0.02, 1.02), xlabel="Accuracy")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    marks = f"Grey, and at right: the paired difference in points; {_STARRED}"
+    layout.caption(ax, WILSON, table, marks, "Dashed: chance" * bool(chance))
+    return ax
 
 
 @layout.styled
@@ -71,8 +66,7 @@ def effects(table: pd.DataFrame, ax: Axes | None = None, label: str = "Effect in
             layout.margin_note(ax, y, "*")
     ax.axvline(0, **layout.GUIDE)
     ax.set_xlabel(label)
-    method = "95% t intervals from a linear GEE, with problems as clusters"
-    layout.caption(ax, method, table, _STARRED * ("p_holm" in table))
+    layout.caption(ax, CLUSTERED, table, _STARRED * ("p_holm" in table))
     return ax
 
 

@@ -129,7 +129,8 @@ def accuracy_by(table: pd.DataFrame, x: str, label: str | None = None) -> np.nda
         layout.chance_lines(ax.axhline, own)
         counts = own.n.groupby(levels.get_indexer(own[x].astype(object))).agg(span)
         names = [f"{level}\nn={n}" for level, n in zip(levels, counts, strict=True)]
-        layout.name_ticks(ax.xaxis, range(len(levels)), names)
+        alike = table.n.nunique() == 1  # then the caption says it
+        layout.name_ticks(ax.xaxis, range(len(levels)), levels if alike else names)
         ax.set(title=title, xlabel=label or x, ylabel="" if number % 2 else "Accuracy")
         ax.set(xlim=(-0.5, len(levels) - 0.5), ylim=(-0.05, 1.05))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -8,6 +8,8 @@ from ..analysis.anytime import accuracy_sequence
 from ..analysis.statistics import wilson
 from .names import described, labels, short_names, span, splits
 
+CLUSTERED = "95% t intervals from a linear GEE, with problems as clusters"
+
 
 def for_paper(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The table to print, and its caption. A row with only its first cell is a heading."""
@@ -24,6 +26,9 @@ def for_paper(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         method = "95% Wilson intervals for accuracy and Newcombe intervals for the difference"
         flips = "Flips: problems right only as a / only as b"
         return _flips(table), "Accuracy in percent; " + described(table, method, flips, p)
+    if len(table) and has({"model", "term", "n", "difference", "low", "high", "p"}):
+        holm = "p has Holm's correction" * ("p_holm" in table)
+        return _effects(table), "Effects in points; " + described(table, CLUSTERED, holm)
     return table, described(table) if has({"n"}) and pd.api.types.is_numeric_dtype(table.n) else ""
 
 
@@ -71,3 +76,15 @@ def _flips(table: pd.DataFrame) -> pd.DataFrame:
             line["difference"] = with_interval(row.difference, row.low, row.high, signed=True)
             lines.append(line | {"flips": f"{row.only_a:.0f} / {row.only_b:.0f}", "p": row[p]})
     return pd.DataFrame(lines)
+
+
+def _effects(table: pd.DataFrame) -> pd.DataFrame:
+    ends = zip(table.difference, table.low, table.high, strict=True)
+    return pd.DataFrame(
+        {
+            "model": labels(table, ["model", *splits(table, "n", "term")]),
+            "term": table.term,
+            "effect": [with_interval(*three, signed=True) for three in ends],
+            "p": table.get("p_holm", table.p),
+        }
+    )

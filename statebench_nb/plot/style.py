@@ -41,6 +41,14 @@ _LOOKS = {
     "status-lights": ("#CC79A7", "v"),
     "people-in-rooms": ("#56B4E9", "P"),
 }
+# The planned study's main formats. Two are the benchmark's own, under other names.
+_LOOKS |= {
+    "sheet value/name": _LOOKS["spreadsheet-cells"],
+    "code name/name": _LOOKS["integer-code"],
+    "sheet name/name": ("#332288", "o"),
+    "sheet name/name, echo": ("#117733", "D"),
+    "sheet value/value, echo": ("#AA4499", "v"),
+}
 NEUTRAL = {"color": "0.15", "marker": "o"}
 
 
@@ -66,7 +74,8 @@ def looks(formats: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     from seaborn import color_palette
 
     names = list(dict.fromkeys(formats))
-    others = zip(cycle(["#000000", "#777777", *color_palette("dark", 5).as_hex()]), cycle("X*<>hp"))
+    colours = ["#000000", "#777777", *color_palette("dark", 5).as_hex()]
+    others = zip(cycle(colours), cycle("X*<>hpdP"))
     found = {}
     for name in names:
         base = str(name).removesuffix("-modular")

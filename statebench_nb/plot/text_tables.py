@@ -33,12 +33,17 @@ def as_csv(table: pd.DataFrame) -> str:
 def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
     """The header and rows as text, and which columns hold numbers."""
 
+    decimals = {  # a column that was rounded keeps its own number of places
+        name: next((k for k in range(3) if column.round(k).equals(column)), 3)
+        for name, column in table.select_dtypes(float).items()
+    }
+
     def text(column: object, cell: Any) -> str:
         if cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell)):
             return ""
         if isinstance(cell, float):
             small = re.fullmatch("p|p_.*", str(column)) or 0 < abs(cell) < 0.001
-            return f"{cell:.2g}" if small else f"{cell:.3f}"
+            return f"{cell:.2g}" if small else f"{cell:.{decimals.get(column, 3)}f}"
         return repr(cell) if column == "joiner" else " ".join(str(cell).splitlines())
 
     rows = [list(map(text, table.columns, row)) for row in table.itertuples(index=False)]

@@ -61,3 +61,11 @@ def test_a_formula_that_cannot_be_fitted(formula, message):
 def test_a_row_given_twice_is_refused():
     with pytest.raises(ValueError, match="Duplicate"):
         sb.effects(pd.concat([scores(np.eye(4))] * 2), "x")
+
+
+def test_a_paper_gets_points_and_the_corrected_p(tmp_path):
+    table = sb.holm(sb.effects(scores([[0, 0, 1, 1]] * 3 + [[0, 0, 0, 0]]), "x + y"))
+    sb.export(table, "t", folder=tmp_path)
+    [line] = [line for line in (tmp_path / "t.md").read_text("utf-8").splitlines() if "75" in line]
+    assert r"+75 \[−5, 155\]" in line
+    assert f"{table.p_holm[0]:.2g}" in line and table.p_holm[0] == 2 * table.p[0]

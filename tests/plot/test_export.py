@@ -50,6 +50,16 @@ def made_up_tokens(scores):
     return tokens.assign(loglik=-np.random.default_rng(0).exponential(size=len(tokens)))
 
 
+def hypotheses(scores, **options):
+    pairs = {"Order": [sb.FORMATS[:2]], "Order beyond echo": [sb.FORMATS[2:4]]}
+    return sb.plot.hypotheses(sb.compare(scores, pairs=pairs), chance=0.2, **options)
+
+
+def predictions(scores):
+    table = sb.accuracy(scores)
+    return sb.plot.predictions(table.assign(predicted=table.low, mean=0.5))
+
+
 IN_ANY_AXES = {
     "accuracy": lambda s, **o: sb.plot.accuracy(sb.accuracy(s), **o),
     "flips": lambda s, **o: sb.plot.flips(sb.flips(s, *sb.FORMATS[:2]), **o),
@@ -64,6 +74,9 @@ PLOTS = IN_ANY_AXES | {
     "tokens": lambda s: sb.plot.tokens(made_up_tokens(s).query("instance_id == 0")),
     "length": lambda s: sb.plot.over_length(s),
     "checkpoints": checkpoints,
+    "hypotheses": hypotheses,
+    "effects": lambda s: sb.plot.effects(sb.holm(sb.effects(s, "num_variables"))),
+    "predictions": predictions,
 }
 TITLE = "A title of about sixty characters, which must not be clipped"
 
@@ -148,6 +161,18 @@ def test_many_models_and_formats_stay_on_a_page(plot, models, formats):
     assert ax.figure.get_figheight() < 17
 
 
+def test_both_sides_of_a_hypothesis_are_drawn_at_their_accuracy():
+    scores = made_up(MODELS)
+    ax, accuracy = (
+        hypotheses(scores),
+        sb.accuracy(scores).set_index(["formatter", "model"]).accuracy,
+    )
+    marks = sorted((line.get_ydata()[0], line.get_xdata()[0]) for line in ax.lines[:-1])
+    pairs = sb.FORMATS[:2], sb.FORMATS[2:4]
+    expected = [accuracy[side, model] for pair in pairs for model in MODELS for side in pair]
+    assert [x for _, x in marks] == pytest.approx(expected)
+
+
 def test_names_appear_as_typed():
     names = [f"_{'A long name ' * 5}with $5 and $6, number {n}" for n in (1, 2)]
     for plot in ("accuracy", "by"):
@@ -206,6 +231,12 @@ def test_the_table_that_a_paper_prints(sample):
     assert {"n", "correct", "low", "high"} <= set(pd.read_csv(csv))
     tex = sb.export(sb.compare(scores, against="ruler"), "t")[1].read_text()
     assert "& 84 [74, 91] & 25 [17, 36] & +59 [46, 69] & 46 / 1 & $2.7 \\times 10^{-12}$" in tex
+
+
+def test_a_rounded_column_keeps_its_places():
+    table = pd.DataFrame(dict(whole=[93.0, 8.0], tenths=[18.0, 14.3], free=[1 / 3, 1.0]))
+    [markdown] = [path for path in sb.export(table, "t") if path.suffix == ".md"]
+    assert "| 93 | 18.0 | 0.333 |" in markdown.read_text()
 
 
 def test_other_models_are_kept_out_of_the_committed_figures(tmp_path):

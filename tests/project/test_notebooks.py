@@ -70,6 +70,7 @@ def test_the_gallery_lists_every_exported_file():
 
 
 @pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
+@pytest.mark.usefixtures("pool_made_once")
 def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(path.parent)
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
@@ -77,7 +78,7 @@ def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
     changes = dict(
         MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[], CONFIRMATION_ONLY=[]
     )
-    changes |= dict(CHAT_MODELS=[], SIZE=12 if "benchmark" in path.name else 3)
+    changes |= dict(CHAT_MODELS=[], EACH=1, SEEDS=1, SIZE=12 if "benchmark" in path.name else 3)
     names = {}  # in this process, since a kernel would import PyTorch again
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":

@@ -104,13 +104,16 @@ def points(share):
     return f"{100 * share:.0f}"
 
 
+def check(claims):
+    for places, sentences in claims.items():
+        for place in places.split():
+            assert not [sentence for sentence in sentences if sentence not in prose(place)], place
+
+
 def test_the_numbers_in_the_prose():
     level = exported("format-gap", "model", "formatter")
     sheet, ranking = "spreadsheet-cells", exported("rankings").iloc[0]
-    order = exported("word-order")
-    order = order.set_index(["formatter", order.example.str[-11:].str.strip(" ()")]).correct
-    words = exported("word-order-flips")
-    lead = words[words.set == "gap"].eval("only_a - only_b").tolist()
+    order = exported("word-order-controls", "formatter").correct
     nats = exported("loss-by-role", "formatter", "role").nats[sheet]
     filler = exported("filler-effect")
     family = exported("gap-by-family", "complexity", "a").difference
@@ -126,15 +129,13 @@ def test_the_numbers_in_the_prose():
         ],
         "2 README": [f"never reads the prompt gets {level.floor.mean():.0%}"],
         "3": [f"at least {points(exported('gap-by-rule').difference.min())} points"],
-        "4": [f"none of {(filler.p_holm >= 0.05).sum()} comparisons"],
-        "4 README": [f"{points(lead[0] / 76)} points"],
-        "5 README": [
-            f"from {order[sheet, 'value/name']} to {order[sheet, 'name/name']}",
-            f"from {order['integer-code', 'name/name']} to {order['integer-code', 'value/name']}",
-            f"{exported('word-order-confirmed').n[0]} other problems",
+        "4": [
+            f"none of {(filler.p_holm >= 0.05).sum()} comparisons",
+            f"{points((order.ruler - order['sheet value/name']) / 76)} points",
         ],
         "5": [
-            f"by {lead[0]} problems of 76, and the name-first spreadsheet by {lead[1]}",
+            f"from {order['sheet value/name']} to {order['sheet name/name']}",
+            f"from {order['code name/name']} to {order['code value/name']}",
             f"{nats.sum() - nats['value']:.2f} of the extra {nats.sum():.2f} nats",
         ],
         "6": [f"by {points(family['aperiodic', 'ruler'])} points"],
@@ -150,9 +151,85 @@ def test_the_numbers_in_the_prose():
             f"{other.reversed} of the {other.pairings} ways",
         ],
     }
-    for places, sentences in claims.items():
-        for place in places.split():
-            assert not [sentence for sentence in sentences if sentence not in prose(place)], place
+    check(claims)
     assert (exported("against-the-rule").difference <= 0).all()
     assert (exported("rule-flips").p_holm >= 0.05).all()
     assert set(exported("benchmark-factors").query("p_holm < 0.05").factor) == {"scored"}
+
+
+def span(shares, unit=""):
+    return f"{points(min(shares))}{unit} to {points(max(shares))}{unit}"
+
+
+def test_the_prose_on_order_and_echo():
+    tests = exported("word-order-flips")
+    tests["model"] = tests.model.map(sb.show.name)
+    held = tests.query("p_holm < 0.05 and difference > 0").groupby("set")
+    assert len(tests) == 18 and dict(held.model.agg(set)) == {
+        "Order": set(tests.model) - {"pythia-160m"},
+        "Order beyond echo": set(tests.model) - {"gpt2"},
+        "Echo alone": {"gpt2", "pythia-410m"},
+    }
+    gains = held.difference.agg(span)
+    cells = exported("word-order-crossed")
+    crossed = cells.accuracy[cells.orders.str.match("name\nvalue|value\nname")]
+    mirrored = cells[(cells.orders == "value\nvalue\necho") & (cells.formatter == "integer-code")]
+    effects = exported("word-order-effects", "term")
+    match = effects.difference["statement × answer"] / 2
+    assert match.min() > effects.difference[~effects.index.str.contains("×")].max()
+    assert (effects.low["statement × answer × echo"] > 0).all()
+    check(
+        {
+            "5 README": [f"{gains['Order']} points", f"{tests.n[0]} new problems"],
+            "5": [
+                f"gains {gains['Order beyond echo']} in five",
+                f"passes {crossed.max():.0%}",
+                f"that is {span(match)} points",
+                f"right on {span(mirrored.accuracy, '%')}",
+            ],
+        }
+    )
+
+
+def test_the_predictions_are_those_committed_before_the_scores():
+    before, now = sb.stored("predictions"), exported("predictions")
+    pd.testing.assert_frame_equal(now[list(before)], before, atol=1e-3, rtol=0)
+
+
+def test_the_prose_on_what_predicts_accuracy():
+    errors, new = exported("prediction-errors"), exported("predictions")
+    missed = (new.accuracy - new.predicted).abs().groupby(new.formatter).min()
+    slopes, gaps = exported("familiarity-slopes"), exported("gap-at-equal-length", "term")
+    explained = slopes.groupby("knowing").percent_explained.agg(list)
+    assert missed.idxmax() == "shell" and (slopes.p_holm >= 0.05).all()
+    assert list(exported("length-slopes").query("p_holm < 0.05").difference > 0) == [True]
+    assert not exported("second-cause").query("p_holm < 0.05").a.str.contains("value").any()
+    equal, plain = (100 * gaps.difference[term] for term in ("at equal length", "as it is"))
+    sentences = [
+        "by {:.0f} points on average for SmolLM2-135M and by {:.0f}".format(*errors.predicted),
+        "misses by {:.0f} and {:.0f}".format(*errors["mean"]),
+        f"missed by {points(missed.max())} points for both",
+        f"under {np.ceil(max(explained['loss alone'])):.0f}% of the variance",
+        "with order, {:.0f}% and {:.0f}%".format(*explained["loss and order"]),
+        "{:.0f} and {:.0f} points, against {:.0f} and {:.0f}".format(*equal, *plain),
+    ]
+    check({"10": sentences})
+
+
+def test_the_prose_on_copying():
+    (whole, without, *draws), loss = exported("knock-out-gap").difference, exported("copying-loss")
+    mean, added = exported("knock-out-test").itertuples()
+    right = exported("knock-out").groupby("formatter").correct.agg(list)
+    assert mean.difference == pytest.approx(np.mean(draws))
+    assert without < mean.difference / 2 and added.p < 0.05
+    sentences = [
+        f"its {len(exported('induction-heads'))} strongest",
+        f"from {points(whole)} points to {points(without)}",
+        f"averages {points(mean.difference)}",
+        f"{sum(draw <= without for draw in draws)} of the {len(draws)} random draws",
+        "from {:.1f} to {:.1f}".format(*loss.nats),
+        f"{points(-added.difference)} points smaller",
+        f"interval {span([-added.high, -added.low])}",
+        *("from {} to {}".format(*counts) for counts in right),
+    ]
+    check({"11": sentences})
