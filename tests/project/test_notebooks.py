@@ -1,9 +1,12 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
+import re
+
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+import tiny
 from conftest import ROOT
 
 import statebench_nb as sb
@@ -87,6 +90,24 @@ def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
     assert "tiny-llama" in capsys.readouterr().out
     [folder] = (tmp_path / "figures").iterdir()
     assert folder.name.startswith("tiny-llama-") and not (tmp_path / "tracked").exists()
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])
+def test_a_knocked_out_head_is_one_whose_output_weights_are_zero(kind):
+    cells = nbformat.read(ROOT / "notebooks/11-is-it-copying.ipynb", as_version=4).cells
+    [source] = [cell.source for cell in cells if cell.source.startswith("def knocked_out")]
+    exec(source, names := {"re": re, "sb": sb})
+    rows, (hooked, cut) = tiny.rows(30, 50), (tiny.model(kind, **tiny.HEADS) for _ in range(2))
+    whole = tiny.reference(cut, rows)
+    [weight] = [
+        weight.data.T if kind == "gpt2" else weight.data
+        for name, weight in cut.named_parameters()
+        if re.search(r"\.1\.\w*(attn|attention)\.(o_proj|dense|c_proj)\.weight", name)
+    ]
+    weight[:, 16:24] = 0
+    scores = list(names["knocked_out"](hooked, tiny.tokenizer(), rows, [(1, 2)]).logliks)
+    np.testing.assert_allclose(scores, tiny.reference(cut, rows), atol=1e-3, rtol=0)
+    assert not np.allclose(scores, whole, atol=0.01, rtol=0)
 
 
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
