@@ -107,12 +107,13 @@ def over_length(
     group = np.ceil(tokens.rank(pct=True) * bins)
     medians = scores.prompt_tokens.groupby([*own, group], dropna=False).transform("median")
     table = accuracy(scores.assign(median_tokens=medians), rule, by="median_tokens")
-    axes = _curves(table, "median_tokens", "Tokens in the prompt", log)
+    points = "Each point is a group of n problems, at its median length"
+    axes = _curves(table, "median_tokens", "Tokens in the prompt", log, points)
     panel(axes[0]).table = table
     return axes
 
 
-def _curves(table: pd.DataFrame, x: str, label: str, log: bool) -> np.ndarray:
+def _curves(table: pd.DataFrame, x: str, label: str, log: bool, *more: str) -> np.ndarray:
     panels = table.groupby(
         labels(table, ["model", *splits(table, "n", "formatter", x)]), sort=False
     )
@@ -141,6 +142,7 @@ def _curves(table: pd.DataFrame, x: str, label: str, log: bool) -> np.ndarray:
         axes[0],
         f"bands are {WILSON}" if few else "one line for each format",
         table,
+        *more,
         "Dashed: chance",
     )
     return np.array(axes)

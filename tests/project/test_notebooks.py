@@ -81,7 +81,9 @@ def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
     changes = dict(
         MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[], CONFIRMATION_ONLY=[]
     )
-    changes |= dict(CHAT_MODELS=[], EACH=1, SEEDS=1, SIZE=12 if "benchmark" in path.name else 3)
+    changes |= dict(
+        CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=12 if "benchmark" in path.name else 3
+    )
     names = {}  # in this process, since a kernel would import PyTorch again
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":

@@ -220,16 +220,20 @@ def test_the_prose_on_copying():
     (whole, without, *draws), loss = exported("knock-out-gap").difference, exported("copying-loss")
     mean, added = exported("knock-out-test").itertuples()
     right = exported("knock-out").groupby("formatter").correct.agg(list)
+    more = exported("knock-out-draws").query("removed.str.contains('random')")
+    as_small = f"{sum(more.difference <= without)} of {len(more)}"
     assert mean.difference == pytest.approx(np.mean(draws))
     assert without < mean.difference / 2 and added.p < 0.05
     sentences = [
         f"its {len(exported('induction-heads'))} strongest",
         f"from {points(whole)} points to {points(without)}",
         f"averages {points(mean.difference)}",
-        f"{sum(draw <= without for draw in draws)} of the {len(draws)} random draws",
+        f"{as_small} random draws",
+        f"is {more.nats.corr(more.difference, 'spearman'):.2f}".replace("-", "−"),
+        f"(p = {exported('knock-out-draws-test').p[0]:.2f})",
         "from {:.1f} to {:.1f}".format(*loss.nats),
         f"{points(-added.difference)} points smaller",
         f"interval {span([-added.high, -added.low])}",
         *("from {} to {}".format(*counts) for counts in right),
     ]
-    check({"11": sentences})
+    check({"11": sentences, "README": [f"{as_small} sets of random heads"]})
