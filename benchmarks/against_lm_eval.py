@@ -19,9 +19,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
+from statebench_nb.extras.operations import operations
 from statebench_nb.rows import optional
 from statebench_nb.scoring.local import cpu
-from statebench_nb.scoring.local.batches import operations
 from statebench_nb.scoring.local.loading import pick_device
 from statebench_nb.scoring.tokens import encode
 

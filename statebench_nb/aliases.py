@@ -1,41 +1,25 @@
-"""Released import paths, and the modules that now hold their names."""
+"""Names that are imported when they are first used: the public ones, and those that have moved."""
 
+import re
 import sys
+import tomllib
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-MOVED = {
-    "answer_parts": ["analysis.answer_tokens"],
-    "browsing": ["show.browsing"],
-    "checkout": ["scoring.committed"],
-    "exporting": ["plot.export", "plot.text_tables"],
-    "harness": ["scoring.harness"],
-    "layout": ["plot.layout", "plot.names"],
-    "notebooks": ["project.notebooks"],
-    "problems.sources": ["problems.load"],
-    "sample_size": ["analysis.power"],
-    "sampling": ["problems.sampling"],
-    "scoring.architecture": ["scoring.local.architecture"],
-    "scoring.cpu": ["scoring.local.cpu"],
-    "scoring.loading": ["scoring.local.loading"],
-    "scoring.paths": ["scoring.local.passes"],
-    "scoring.scorer": ["scoring.local.scorer"],
-    "scoring.timing": ["scoring.trial", "scoring.local.batches"],
-    "shortcuts": ["analysis.baselines"],
-    "statistics": ["analysis.statistics"],
-    "style": ["plot.style", "plot.names", "show.sentences", "show.tables"],
-    "tables": ["analysis.grading", "analysis.groups", "analysis.tables"],
-}
+MOVED: dict[str, list[str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _PREFIX = f"{__package__}."
 
 
 class _Aliases:
     """An import hook, so that nothing is loaded until an old path is asked for."""
 
-    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         moved = name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in MOVED
         return ModuleSpec(name, self, origin=name) if moved else None  # type: ignore[arg-type]
 
@@ -60,6 +44,32 @@ def submodule(package: str, name: str) -> ModuleType:
     if not name.isidentifier() or not find_spec(f"{package}.{name}"):
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
     return import_module(f"{package}.{name}")
+
+
+def moved(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, for the names that have left it."""
+
+    def find(name: str) -> Any:
+        for home in () if name.startswith("_") else MOVED[module.removeprefix(_PREFIX)]:
+            if name in vars(found := import_module(_PREFIX + home)):
+                return getattr(found, name)
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return find
+
+
+def lazy(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
+    """A package's `__getattr__`, `__dir__` and `__all__`, from the stub that editors read."""
+    stub = Path(str(sys.modules[package].__file__)).with_suffix(".pyi").read_text("utf-8")
+    homes = {name: home for home, name in re.findall(r"from (\S+) import (\w+)", stub)}
+
+    def find(name: str) -> Any:
+        home = import_module(homes[name], package) if homes.get(name, ".") != "." else None
+        if home and name in vars(home):
+            return getattr(home, name)
+        return submodule(home.__name__ if home else package, name)
+
+    return find, partial(sorted, homes), sorted(homes)
 
 
 sys.meta_path.append(_Aliases())  # type: ignore[arg-type]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # all else is imported inside `main`, where an early Ctrl-C i
 
 _TABLES = ("accuracy", "flips", "spread", "rankings", "factors")
 _SUFFIXES = ("csv", "tex", "md", "txt", "pdf", "svg", "png")
+_WORDY = ["prefix", "bare_prefix", "chat_turns", "token_logliks", "format_spec", "surface_values"]
 _MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each with the first
 
 
@@ -38,31 +39,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run(args: argparse.Namespace) -> None:
-    rows = (
-        _questions(args)
-        if args.questions
-        else _own_rows(args)
-        if args.rows
-        else _benchmark_rows(args)
-    )
+    rows = (_questions if args.questions else _own_rows if args.rows else _benchmark_rows)(args)
     if args.chat or args.shots or args.lettered:
         rows = sb.ask(rows, args.chat, args.shots or 0, args.lettered)
     args.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the scoring
-    options = {
-        key: getattr(args, key)
-        for key in ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
-    }
-    options["joiner"], models = JOINERS[args.joiner], list(dict.fromkeys(args.models))
-    formats = list(rows.formatter.unique())
-    if len(formats) > 1 and args.rule != "generated":
+    loading = ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
+    options, joiner = {key: getattr(args, key) for key in loading}, JOINERS[args.joiner]
+    models, formats = list(dict.fromkeys(args.models)), list(rows.formatter.unique())
+    if args.until == "decided" or args.seconds:
+        if len(formats) < 2 or args.rule == "generated":
+            raise sb.InputError("--until and --seconds need two formats, ranked by likelihood.")
         limits = {"until": args.until, "seconds": args.seconds, "margin": args.margin}
-        scores = sb.watch(rows, models, *formats[:2], rule=args.rule, **limits, **options)
-    elif args.until == "decided" or args.seconds:
-        raise ValueError("--until and --seconds need two formats, ranked by likelihood.")
+        scores = sb.watch(
+            rows, models, formats[0], formats[1], rule=args.rule, joiner=joiner, **limits, **options
+        )
+        if not args.formats:  # then the first two were our choice, and not the user's plan
+            scores = scores.drop(columns="planned_pair")
     elif args.rule == "generated":
-        scores = sb.answer(rows, models, **options)
+        scores = sb.answer(rows, models, joiner, **options)
     else:
-        scores = sb.score(rows, models, pmi=args.rule == "pmi", **options)
+        scores = sb.Study(models, **options).score(rows, joiner=joiner, pmi=args.rule == "pmi")
     _write(scores, args)
     if scores.attrs.get("ended") == "interrupted":
         raise KeyboardInterrupt
@@ -70,9 +66,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
     """Every file of this run at once, and none left of an earlier one."""
+    from .analysis.account import described
+    from .extras.report.page import findings, page
     from .plot.export import contents, write_together
     from .plot.text_tables import as_csv
-    from .project.reporting import findings, page
 
     files, formats = dict[str, bytes](), list(scores.formatter.unique())
     for name, table in findings(scores, args.rule).items():
@@ -82,33 +79,22 @@ def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
         print(
             f"{name.capitalize()}:",
             sb.show.readable(shown).to_string(index=False),
+            described(shown),
             sep="\n",
             end="\n\n",
         )
         if name != "factors":
             files |= contents(getattr(sb.plot, name)(shown), name, None, True)
-        written = contents(table.assign(rule=args.rule), name, None, True)
+        written = contents(table, name, None, True)
         files |= {
             file: content
             for file, content in written.items()
             if file not in files or file.endswith(".csv")
         }
     graded = sb.grade(scores, args.rule)
-    wordy = [
-        c
-        for c in (
-            "prefix",
-            "bare_prefix",
-            "chat_turns",
-            "token_logliks",
-            "format_spec",
-            "surface_values",
-        )
-        if c in graded
-    ]
     files |= {
         "scores.parquet": scores.to_parquet(),
-        "scores.csv": as_csv(graded.drop(columns=wordy)).encode(),
+        "scores.csv": as_csv(graded.drop(columns=_WORDY, errors="ignore")).encode(),
     }
     if args.report:
         files["report.html"] = page(scores, args.rule).encode()
@@ -131,7 +117,7 @@ def _questions(args: argparse.Namespace) -> pd.DataFrame:
     if given := [
         key for key in ("rows", "formats", "family", "source", "wording") if getattr(args, key)
     ]:
-        raise ValueError(f"--{given[0]} does not go with --questions.")
+        raise sb.InputError(f"--{given[0]} does not go with --questions.")
     source = args.questions if len(args.questions) > 1 else args.questions[0]
     named = {
         key: getattr(args, key) for key in ("question", "choices", "answer", "columns", "answer_is")
@@ -141,9 +127,11 @@ def _questions(args: argparse.Namespace) -> pd.DataFrame:
 
 def _own_rows(args: argparse.Namespace) -> pd.DataFrame:
     if given := [key for key in ("family", "source", "wording") if getattr(args, key)]:
-        raise ValueError(f"--{given[0]} is for StateBench's problems, and does not go with --rows.")
+        raise sb.InputError(
+            f"--{given[0]} is for StateBench's problems, and does not go with --rows."
+        )
     if (args.rows / "data").is_dir():
-        raise ValueError(f"{args.rows} is a folder. A copy of the dataset goes in --source.")
+        raise sb.InputError(f"{args.rows} is a folder. A copy of the dataset goes in --source.")
     return _own_sample(sb.load(args.rows, args.formats), args)
 
 
@@ -161,7 +149,7 @@ def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
     if source == "regenerated":
         return sb.render(_sample(sb.load_pool(), args), formats, family, wording=args.wording)
     if args.wording:
-        raise ValueError(
+        raise sb.InputError(
             "--wording is for regenerated problems; the dataset's rows have their own."
         )
     if family == "r-trivial" and set(formats) <= set(POOL_FORMATS):

@@ -1,52 +1,26 @@
 """What every step may assume of a table of rows."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .mistakes import warn
+from .aliases import moved
+from .columns import REQUIRED, Row
+from .errors import InputError, warn
 
-REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_index")
-# Scores that differ in one of these answer different questions, and are never pooled.
-SETTINGS = (
-    *("complexity", "condition", "wording", "source", "joiner", "revision", "dtype"),
-    *("dataset_revision", "asked"),
-)
-# The values that we write. A column of one of these names that holds others is the user's.
-_OUR_VALUES = {
-    "complexity": "r-trivial|aperiodic|periodic|solvable",
-    "wording": "built-in|published",
-    "source": "regenerated|hub|copy",
-    "asked": r"(plain|chat|lettered|rotated \d+|\d+ shots?|seed \d+|, )+",
-}
-SCORED = (
-    *("model", "revision", "dtype", "joiner", "logliks", "prompt_tokens", "choice_tokens"),
-    *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "stopped_on_data"),
-)
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
 
 
 def require(table: pd.DataFrame, columns: Iterable[str]) -> None:
     if missing := [column for column in columns if column not in table]:
-        raise ValueError(f"The table has no column {', '.join(map(str, missing))}.")
+        raise InputError(f"The table has no column {', '.join(map(str, missing))}.")
     if table.empty:
-        raise ValueError("The table has no rows.")
+        raise InputError("The table has no rows.")
 
 
-def is_ours(table: pd.DataFrame, column: str) -> bool:
-    """Whether `table` has this setting, and not a user's own column of the same name."""
-    if column not in table:
-        return False
-    if column in _OUR_VALUES:
-        values = table[column].dropna().astype(str).unique()
-        return all(re.fullmatch(_OUR_VALUES[column], value) for value in values)
-    return column != "condition" or is_ours(table, "wording")
-
-
-def make_room(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+def rename_clashes(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
     """`rows` with any of these columns renamed, since ours are about to take their names."""
     for column in [column for column in columns if column in rows]:
         name = f"input_{column}"
@@ -65,7 +39,7 @@ def optional(rows: pd.DataFrame, column: str, default: Any = None) -> list[Any]:
     return [default if absent else value for value, absent in cells]
 
 
-def bare(row: dict[Any, Any]) -> dict[Any, Any]:
+def bare(row: Row) -> Row:
     """The row's own problem and choices, without the examples or letters around them."""
     wrapped = isinstance(row.get("bare_prefix"), str)
     return row | {"prefix": row["bare_prefix"], "choices": row["bare_choices"]} if wrapped else row
@@ -80,7 +54,7 @@ def is_index(label: object, count: int) -> bool:
     return whole and not isinstance(label, bool) and 0 <= label < count  # type: ignore[operator]
 
 
-def prefixes(rows: pd.DataFrame) -> Iterator[Any]:
+def prefixes(rows: pd.DataFrame) -> Iterator[str]:
     """In slices: copying a large table's text out of Arrow all at once is slow."""
     for start in range(0, len(rows), 1000):
         yield from rows.prefix.iloc[start : start + 1000].tolist()
@@ -90,14 +64,14 @@ def check_rows(rows: pd.DataFrame) -> None:
     """Refuse rows that cannot be scored, naming the first."""
     require(rows, REQUIRED)
     if rows.instance_id.isna().any() or rows.formatter.isna().any():
-        raise ValueError("Every row needs an instance_id and a formatter.")
+        raise InputError("Every row needs an instance_id and a formatter.")
     faults = map(fault_in, prefixes(rows), rows.choices, rows.correct_choice_index.tolist())
     for position, fault in enumerate(faults):
         if fault:
-            raise ValueError(f"Row {describe(rows, position)}: {fault}.")
+            raise InputError(f"Row {describe(rows, position)}: {fault}.")
 
 
-def fault_in(prefix: object, choices: Any, label: object) -> str | None:
+def fault_in(prefix: object, choices: object, label: object) -> str | None:
     if not isinstance(prefix, str):
         return "its prefix is not text"
     if not isinstance(choices, (list, tuple, np.ndarray)) or len(choices) < 2:
@@ -118,5 +92,20 @@ def in_every_format(rows: pd.DataFrame) -> pd.DataFrame:
     common = rows[formats == rows.formatter.nunique()]
     if common.empty:
         names = ", ".join(map(str, rows.formatter.unique()))
-        raise ValueError(f"The formats {names} have no problem in common.")
+        raise InputError(f"The formats {names} have no problem in common.")
     return common
+
+
+def problem_ids(rows: pd.DataFrame) -> pd.Series:
+    """What a row's partners share. Each family gives a problem another `instance_id`."""
+    shared = rows.get("source_instance_id", rows.instance_id)
+    several = shared.notna().all() and shared.nunique() < rows.instance_id.nunique()
+    return shared if several else rows.instance_id
+
+
+def refuse_rows(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        raise InputError(f"Row {describe(scores, int(faulty.argmax()))} {fault}.")
+
+
+__getattr__ = moved(__name__)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import statebench_nb as sb
+from statebench_nb.problems.regenerate import regenerate_pool
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -36,9 +37,10 @@ def pool():
 @pytest.fixture
 def pool_made_once(pool, monkeypatch):
     """For notebooks run in this process, which would each spend seconds on the same pool."""
-    load = import_module("statebench_nb.problems.load")
-    anew = load.regenerate_pool
-    monkeypatch.setattr(load, "regenerate_pool", lambda w: anew(w) if w else pool.copy())
+    for module in map(import_module, ("statebench_nb.extras.load", "statebench_nb.study")):
+        monkeypatch.setattr(
+            module, "regenerate_pool", lambda w: regenerate_pool(w) if w else pool.copy()
+        )
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ main(["run", "--help"])
 
 WITHOUT_A_CLONE = """
 import os, pathlib
-from statebench_nb.project.notebooks import execute
+from statebench_nb.extras.report.executing import execute
 from statebench_nb.scoring.committed import CHECKOUT
 assert CHECKOUT is None
 del os.environ["STATEBENCH_FIGURES"]

@@ -1,6 +1,6 @@
-"""What release 22772ae offered still works: names, arguments, import paths, flags and notebooks.
+"""What each release offered still works: names, arguments, import paths, flags and notebooks.
 
-`released/` lists them as they stood in that commit. Add to it at a release; never edit it.
+`released/` lists them for each commit, as they stood. Add to it at a release; never edit it.
 """
 
 import inspect
@@ -17,12 +17,18 @@ import statebench_nb as sb
 from statebench_nb.cli import main
 
 RELEASED = Path(__file__).parent / "released"
-BLOCKS = re.split(r"\n(?=\S)", (RELEASED / "names.txt").read_text().strip())
+BLOCKS = [
+    pytest.param(block, id=f"{path.parent.name}-{block.split()[0]}")
+    for path in sorted(RELEASED.glob("*/names.txt"))
+    for block in re.split(r"\n(?=\S)", path.read_text().strip())
+]
 FLAGS = """--out --formats --family --source --wording --rows --problems --every --max-tokens --rule
---joiner --device --dtype --store --skip-too-long --trust-remote-code"""
+--joiner --device --dtype --store --skip-too-long --trust-remote-code --report --questions
+--templates --question --choices --answer --columns --answer-is --chat --shots --lettered --until
+--margin --seconds"""
 
 
-@pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.split()[0])
+@pytest.mark.parametrize("block", BLOCKS)
 def test_names_and_arguments(block):
     path, *entries = block.split("\n  ")
     module = import_module(path)
@@ -60,8 +66,11 @@ def test_modules_that_ran_as_programs(module, flag):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.usefixtures("pool_made_once")
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("notebooks/*")), ids=lambda path: path.stem)
-def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path):
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/notebooks/*")), ids=lambda p: f"{p.parts[-3]}-{p.stem}"
+)
+def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(RELEASED.parents[1] / "notebooks")
     exec(path.read_text("utf-8"), {})
     plt.close("all")
-    assert list((tmp_path / "figures").glob("*.pdf")) and not (tmp_path / "store").exists()
+    assert list((tmp_path / "figures").rglob("*.csv")) and not (tmp_path / "store").exists()

@@ -34,7 +34,7 @@ def test_models_with_different_problems_say_so_everywhere(tiny_folder, tmp_path,
     scores = study.score(rows)
     said = capsys.readouterr().err
     assert (
-        "short-1M: 6 rows to compute" in said
+        "short-1M: 4 rows to compute, about" in said
         and said.count("longer than its 64 tokens: 1 problem.") == 1
     )
     for name, result in dict(t=sb.compare(scores), f=sb.plot.accuracy(sb.accuracy(scores))).items():

@@ -1,18 +1,22 @@
 """From each choice's score to an answer, and whether it is right."""
 
+from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..mistakes import public, warn
-from ..rows import describe, is_index, is_ours, make_room, optional, require
-from .baselines import BASELINES
+from ..arguments import public
+from ..columns import STAMP, is_ours
+from ..errors import InputError, warn
+from ..hooks import extra
+from ..rows import describe, is_index, optional, refuse_rows, rename_clashes, require
 
 RULES = ("sum", "token", "char", "byte", "pmi")
 _OTHER_RULES = ("shared", "generated")
-MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable")  # what `marked` adds
+BASELINES = ("first value", "last constant", "most like the others")  # their scores are counts
+# What `marked` adds.
+MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable", "_rule", "_baseline")
 _ADDED = ["answer", "correct", "tie"]
 
 
@@ -21,7 +25,7 @@ def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
     """`scores` with each row's `answer`, `correct` and `tie`. A tie has no answer, and is wrong."""
     found = _outcomes(scores, rule).drop(columns="chance")
     if not set(_ADDED) <= set(scores):  # or else they are ours, from an earlier grading
-        scores = make_room(scores, found.columns)
+        scores = rename_clashes(scores, found.columns)
     return scores.assign(**{column: found[column].array for column in found})
 
 
@@ -30,7 +34,9 @@ def marked(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     found = _outcomes(scores, rule)
     results = {f"_{column}": found[column].array for column in found}
     results |= {column: found[column].array for column in _ADDED if column not in scores}
-    return with_plain(scores).assign(**results).reset_index(drop=True)
+    results |= {"_rule": rule, "_baseline": _of_baselines(scores)}
+    graded = with_plain(scores.drop(columns=STAMP, errors="ignore")).assign(**results)
+    return graded.reset_index(drop=True)
 
 
 def with_plain(scores: pd.DataFrame) -> pd.DataFrame:
@@ -53,17 +59,17 @@ def choice_sizes(scores: pd.DataFrame, unit: str) -> list[list[int]]:
 
 def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     if rule not in (*RULES, *_OTHER_RULES):
-        raise ValueError(f"Unknown rule {rule!r}. The rules are {', '.join(RULES + _OTHER_RULES)}.")
+        raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(RULES + _OTHER_RULES)}.")
     require(scores, ["model", "instance_id", "formatter"])
     if rule == "generated":
-        return _of_replies(scores)
+        return extra("graded_replies")(scores)
     if "generated" in scores and "logliks" not in scores:
-        raise ValueError("These are generated answers. Pass rule='generated'.")
+        raise InputError("These are generated answers. Pass rule='generated'.")
     require(scores, ["logliks", "correct_choice_index"])
-    values, counts = _ranked(scores, rule)
+    values, counts = ranked_values(scores, rule)
     labels = scores.correct_choice_index.tolist()
     fault = "has a missing score, or a correct_choice_index that is not one of its choices"
-    _refuse(
+    refuse_rows(
         scores, np.isnan(values).any(axis=1) | ~np.array(list(map(is_index, labels, counts))), fault
     )
     right = np.array(labels, int)
@@ -93,50 +99,55 @@ def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     )
 
 
-def _with_repeats(scores: pd.DataFrame) -> dict[int, list[Any]]:
+def _with_repeats(scores: pd.DataFrame) -> dict[int, list[str]]:
     shown = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
     texts = enumerate(choices if listed is None else listed for listed, choices in shown)
     return {position: list(own) for position, own in texts if len(set(own)) < len(own)}
 
 
-def _ranked(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
+def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
     """Each row's values under the rule, padded with minus infinity, and its number of choices."""
     sums, counts = _padded(scores, "logliks", scores.logliks.tolist(), -np.inf)
     listed = np.array([-1 if c is None else _length(c) for c in optional(scores, "choices")])
-    _refuse(
+    refuse_rows(
         scores, (listed >= 0) & (listed != counts), "has logliks of another length than its choices"
     )
-    # A baseline's scores are counts.
-    real = ~(scores.model.isin(BASELINES) | scores.formatter.isin(BASELINES)).to_numpy()
-    real &= np.array(optional(scores, "scoring_path", "")) != "baseline"
-    _refuse(
+    real = ~_of_baselines(scores)
+    refuse_rows(
         scores,
         real & (sums > 1e-4).any(axis=1),
         "has a positive log-likelihood, as losses or logits would",
     )
     blank = "has logliks that are all zero, as from a server that ignores `echo`"
-    _refuse(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
+    refuse_rows(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
     if rule in ("sum", "shared"):
         return sums, counts
     column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
     if column in scores and scores[column].notna().all():  # a stored table has sizes, and no text
         cells = scores[column].tolist()
     elif rule == "pmi":
-        raise ValueError("The pmi rule needs null_logliks in every row: score with pmi=True.")
+        raise InputError("The pmi rule needs null_logliks in every row: score with pmi=True.")
     elif rule != "token" and (listed >= 0).all():
         cells = choice_sizes(scores, rule)
     else:
-        raise ValueError(f"The {rule} rule needs {column} in every row. Tabulate tables apart.")
+        raise InputError(f"The {rule} rule needs {column} in every row. Tabulate tables apart.")
     other, lengths = _padded(scores, column, cells, 1)
-    _refuse(scores, lengths != counts, f"has {column} of another length than its logliks")
+    refuse_rows(scores, lengths != counts, f"has {column} of another length than its logliks")
     return sums - other if rule == "pmi" else sums / other, counts
 
 
+def _of_baselines(scores: pd.DataFrame) -> np.ndarray:
+    if "scoring_path" in scores:
+        return scores.scoring_path.isin(["baseline"]).to_numpy()
+    # Release 0.1 only named them.
+    return (scores.model.isin(BASELINES) | scores.formatter.isin(BASELINES)).to_numpy()
+
+
 def _padded(
-    scores: pd.DataFrame, column: str, cells: list[Any], fill: float
+    scores: pd.DataFrame, column: str, cells: list[Sequence[float]], fill: float
 ) -> tuple[np.ndarray, np.ndarray]:
     counts = np.array(list(map(_length, cells)))
-    _refuse(
+    refuse_rows(
         scores,
         counts == 0,
         f"has a missing score: {column} is not a list. Read a saved table with `load`",
@@ -145,38 +156,9 @@ def _padded(
     try:
         padded[np.arange(counts.max()) < counts[:, None]] = np.array([*chain(*cells)], float)
     except (TypeError, ValueError):
-        raise ValueError(f"{column} must hold a list of numbers in every row.") from None
+        raise InputError(f"{column} must hold a list of numbers in every row.") from None
     return padded, counts
 
 
-def _length(cell: Any) -> int:
+def _length(cell: object) -> int:
     return len(cell) if isinstance(cell, list | tuple | np.ndarray) else 0
-
-
-def _refuse(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:
-    if faulty.any():
-        raise ValueError(f"Row {describe(scores, int(faulty.argmax()))} {fault}.")
-
-
-def _of_replies(scores: pd.DataFrame) -> pd.DataFrame:
-    from ..problems.replies import OUTCOMES, reply_reader
-
-    read, outcomes = reply_reader(), optional(scores, "generated_outcome")
-    if None in outcomes:
-        require(scores, ["generated", "choices", "correct_choice_index"])
-        silent = np.array(
-            [
-                o is None and not isinstance(t, str)
-                for o, t in zip(outcomes, scores.generated, strict=True)
-            ]
-        )
-        _refuse(scores, silent, "has no generated text")
-        rows = scores.to_dict("records")
-        outcomes = [read(row) if o is None else o for o, row in zip(outcomes, rows, strict=True)]
-    named = pd.Series([{True: "right", False: "wrong"}.get(o, o) for o in outcomes])
-    fault = f"has a generated_outcome that is none of True, False, {', '.join(OUTCOMES)}"
-    _refuse(scores, ~named.isin(OUTCOMES).to_numpy(), fault)
-    nothing = {"answer": pd.Series(pd.NA, named.index, "Int64"), "tie": False, "chance": np.nan}
-    return pd.DataFrame(
-        {"correct": named == "right", "unreadable": named == "unreadable"} | nothing
-    )

@@ -1,15 +1,17 @@
 """Which rows may be counted together."""
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..rows import SETTINGS, describe, is_ours, make_room, optional, require
+from ..columns import DECLARED, OWNED, STAMP, Row, declare, facts_of, is_ours, merged, settings_in
+from ..errors import InputError
+from ..rows import describe, optional, rename_clashes, require
 
 By = str | Sequence[str] | None
-Labels = dict[str, Any]
+Labels = Row
 
 
 def group_keys(scores: pd.DataFrame, by: By) -> list[str]:
@@ -26,12 +28,12 @@ def group_keys(scores: pd.DataFrame, by: By) -> list[str]:
     def splits(column: str) -> bool:
         if not is_ours(scores, column):  # a user's column counts only if it tells copies apart
             row = ["model", "formatter", "instance_id"]
-            return varies(column, [*row, *(c for c in SETTINGS if is_ours(scores, c))])
+            return varies(column, [*row, *settings_in(scores)])
         if column == "joiner" and "row_joiner" in scores:  # those follow from `asked` or the format
             return varies(column, [], scores[scores.row_joiner.isna()])
         return varies(column, ["model"] if column == "revision" else [])
 
-    clashes = [column for column in SETTINGS if column in scores and splits(column)]
+    clashes = [column for column in DECLARED if column in scores and splits(column)]
     return list(dict.fromkeys(["model", "formatter", *clashes, *asked]))
 
 
@@ -42,7 +44,7 @@ def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Labels, pd.D
         if pd.api.types.is_numeric_dtype(column) or getattr(column.dtype, "ordered", False):
             return column
         if pd.api.types.is_list_like(column.iloc[0]):
-            raise ValueError(f"The column {column.name} holds lists, and cannot split a table.")
+            raise InputError(f"The column {column.name} holds lists, and cannot split a table.")
         return pd.Series(pd.factorize(column, sort=isinstance(column.iloc[0], pd.Interval))[0])
 
     ordered = scores.reset_index(drop=True).sort_values(keys, key=rank, kind="stable")
@@ -52,7 +54,7 @@ def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Labels, pd.D
 
 def refuse_duplicates(group: pd.DataFrame, *columns: str) -> None:
     if len(repeated := np.flatnonzero(group.duplicated(list(columns)))):
-        raise ValueError(
+        raise InputError(
             f"Duplicate {columns[0]}: {describe(group, repeated[0])} appears more than once. Drop "
             "the copy, or name the column that tells the rows apart in by=."
         )
@@ -65,22 +67,39 @@ def stopped_on_data(group: pd.DataFrame) -> bool:
 def caveats(group: pd.DataFrame) -> Labels:
     """What a reader must know of these rows, besides their counts."""
     left_out = max(optional(group, "problems_left_out", 0))
-    return {"problems_left_out": int(left_out)} if left_out else {}
+    return ({"problems_left_out": int(left_out)} if left_out else {}) | {STAMP: facts_of(group)}
 
 
-def tabulated(found: list[tuple[Labels, Labels]], scores: pd.DataFrame) -> pd.DataFrame:
-    """One table from each group's labels and results."""
+def of_both(one: Labels, other: Labels) -> Labels:
+    """The `caveats` of two groups that are compared."""
+    return one | other | {STAMP: merged([one[STAMP], other[STAMP]])}
+
+
+def tabulated(
+    found: list[tuple[Labels, Labels]], scores: pd.DataFrame, kind: str | None = None
+) -> pd.DataFrame:
+    """One table from each group's labels and results, which says what it is."""
     labels, results = (pd.DataFrame(list(part)) for part in zip(*found, strict=True))
     for column in labels:
         if isinstance(getattr(scores.get(column), "dtype", None), pd.CategoricalDtype):
             labels[column] = labels[column].astype(scores[column].dtype)  # bins keep their order
     if "problems_left_out" in results:
         results["problems_left_out"] = results.problems_left_out.fillna(0).astype(int)
-    return with_origin(pd.concat([make_room(labels, results.columns), results], axis=1), scores)
+    facts = results.pop(STAMP) if STAMP in results else [{}] * len(results)
+    labels = rename_clashes(labels, results.columns)
+    table = with_origin(pd.concat([labels, results], axis=1), scores)
+    if kind is None:
+        return table
+    if len(rules := merged(facts).get("rule", [])) == 1 and "rule" not in table:
+        table["rule"] = rules[0]
+    declared = {"table": [kind], "keys": list(map(str, labels))}
+    table[STAMP] = [json.dumps(declared | own, ensure_ascii=False) for own in facts]
+    table.attrs[OWNED] = settings_in(scores)
+    return declare(table, kind)
 
 
 def with_origin(table: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
-    """Carry along where the prompts came from, so that figures and exports can say it."""
+    """Carry along where the prompts came from, in columns that can be selected on."""
     for column in ("source", "wording", "asked"):
         if is_ours(scores, column) and column not in table and scores[column].nunique() == 1:
             table[column] = scores[column].dropna().iloc[0]

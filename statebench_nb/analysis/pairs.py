@@ -1,15 +1,17 @@
 """Put each problem's rows side by side. Every comparison and every drill-down starts here."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..mistakes import warn
+from ..errors import InputError, warn
 from ..rows import require
 from .grading import marked, with_plain
 from .groups import By, Labels, group_keys, groups, refuse_duplicates
+
+Side = Hashable  # a value of the column that is compared, or a rule
 
 
 class Matched(NamedTuple):
@@ -17,7 +19,7 @@ class Matched(NamedTuple):
     rows: pd.DataFrame  # graded
     places: pd.DataFrame  # for each problem and side: the position of its row, or -1
 
-    def between(self, a: Any, b: Any) -> tuple[np.ndarray, np.ndarray, int]:
+    def between(self, a: Side, b: Side) -> tuple[np.ndarray, np.ndarray, int]:
         """The positions of both rows of each problem that has both, and how many rows are alone."""
         x, y = self.places[a].to_numpy(), self.places[b].to_numpy()
         both = (x >= 0) & (y >= 0)
@@ -30,7 +32,7 @@ class Matched(NamedTuple):
 
 def matched(
     scores: pd.DataFrame,
-    sides: Sequence[Any],
+    sides: Sequence[Side],
     on: str = "formatter",
     pair: str = "instance_id",
     rule: str = "sum",
@@ -39,7 +41,7 @@ def matched(
     """For each model and setting, the rows whose column `on` (or whose rule) is one of `sides`."""
     if on == "rule":
         graded = pd.concat(
-            [marked(_under(scores, side), side).assign(rule=side) for side in sides],
+            [marked(_under(scores, r), r).assign(rule=r) for r in map(str, sides)],
             ignore_index=True,
         )
     else:
@@ -47,7 +49,7 @@ def matched(
         scores = with_plain(scores)
         present = list(scores[on].unique())
         if absent := [side for side in sides if side not in present]:
-            raise ValueError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")
+            raise InputError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")
         graded = marked(scores[scores[on].isin(sides)], rule)
     if on == "complexity" and pair == "instance_id":
         pair = "source_instance_id"  # each family gives a problem another instance_id

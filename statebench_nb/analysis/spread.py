@@ -1,17 +1,18 @@
 """How far a score moves over formats, and whether a ranking of models moves with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ..mistakes import public, warn
-from ..problems.reformat import FACTORS
+from ..aliases import moved
+from ..arguments import public
+from ..errors import InputError, warn
 from ..rows import require
-from .groups import By, Labels, caveats, stopped_on_data, tabulated
+from .groups import By, Labels, caveats, of_both, stopped_on_data, tabulated
 from .pairs import matched
-from .statistics import holm, mean_interval
+from .statistics import mean_interval
 
 _DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
 
@@ -26,7 +27,7 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
     from statsmodels.stats.contingency_tables import cochrans_q
 
     found = []
-    for labels, right, notes in _grids(scores, rule, by):
+    for labels, right, notes in grids(scores, rule, by):
         x, rng, means = right.to_numpy(), np.random.default_rng(seed), right.mean()
         expected = np.mean(
             [np.ptp(rng.permuted(x, axis=1).mean(axis=0)) for _ in range(_PERMUTATIONS)]
@@ -40,7 +41,7 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
         for end, value in (("best", means.max()), ("worst", means.min())):
             results[f"{end}_format"] = ", ".join(map(str, means.index[means == value]))  # type: ignore[assignment]
         found.append((labels, results | notes))
-    return tabulated(found, scores)
+    return tabulated(found, scores, "spread")
 
 
 @public
@@ -53,7 +54,7 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
     from scipy.stats import ttest_1samp
 
     found = []
-    for one, other in combinations(list(_grids(scores, rule, None)), 2):
+    for one, other in combinations(list(grids(scores, rule, None)), 2):
         setting, theirs = (
             {k: v for k, v in g[0].items() if k not in ("model", "revision", "dtype")}
             for g in (one, other)
@@ -80,58 +81,17 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
             else min(1, 2.0 ** (1 - each.ne(0).sum()))
         )
         results = {"a": a, "b": b, "n": len(x), "formats": x.shape[1], "difference": each.mean()}
-        results |= {"low": low, "high": high, "p": p, "p_format": _depends_on_format(gaps)}
+        results |= {"low": low, "high": high, "p": p, "p_format": depends_on_format(gaps)}
         results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
         behind = x.sum().to_numpy()[:, None] < y.sum().to_numpy()
         results |= {"pairings": behind.size, "reversed": int(behind.sum())}
-        found.append((setting, results | one[2] | other[2]))
+        found.append((setting, results | of_both(one[2], other[2])))
     if not found:
-        raise ValueError("A ranking needs two models that were scored on the same problems.")
-    return tabulated(found, scores)
+        raise InputError("A ranking needs two models that were scored on the same problems.")
+    return tabulated(found, scores, "rankings")
 
 
-@public
-def factors(
-    scores: pd.DataFrame, columns: Sequence[str] | None = None, rule: str = "sum"
-) -> pd.DataFrame:
-    """Which trait of a format matters: its best level minus its worst, the others held fixed.
-
-    `columns` have one value for each format. By default they are the factors of `reformat`'s grid.
-    """
-    names = [columns] if isinstance(columns, str) else list(columns or FACTORS)
-    require(scores, ["formatter", *names])
-    traits = scores[["formatter", *names]].astype(str).drop_duplicates().set_index("formatter")
-    if not traits.index.is_unique:
-        raise ValueError("A factor has one value for each format.")
-    found = []
-    for labels, right, notes in _grids(scores, rule, None):
-        own = traits.loc[right.columns.astype(str)]
-        levels = {
-            name: pd.get_dummies(own[name], dtype=float)
-            for name in names
-            if own[name].nunique() > 1
-        }
-        design = np.column_stack([np.ones(len(own)), *(d.iloc[:, 1:] for d in levels.values())])
-        if not levels or np.linalg.matrix_rank(design) < design.shape[1]:
-            raise ValueError(
-                f"These {len(own)} formats cannot tell the factors apart. Use more of them."
-            )
-        # One least-squares fit for each problem, so that problems are the unit of the test.
-        effects, start = right.to_numpy() @ np.linalg.pinv(design).T, 1
-        for name, dummies in levels.items():
-            each = np.column_stack(
-                [np.zeros(len(right)), effects[:, start : (start := start + dummies.shape[1] - 1)]]
-            )
-            means = pd.Series(each.mean(axis=0), dummies.columns)
-            results = {"n": len(right), "best_level": means.idxmax(), "worst_level": means.idxmin()}
-            results |= {"effect": np.ptp(means), "p_exact": _depends_on_format(each)}
-            found.append((labels | {"factor": name}, results | notes))
-    return holm(tabulated(found, scores)).rename(columns={"p_exact": "p"})
-
-
-def _grids(
-    scores: pd.DataFrame, rule: str, by: By
-) -> Iterator[tuple[Labels, pd.DataFrame, Labels]]:
+def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.DataFrame, Labels]]:
     """For each model and setting: who is right, as problems by formats."""
     require(scores, ["formatter"])
     if stopped_on_data(scores):
@@ -140,7 +100,7 @@ def _grids(
         places = group.places.loc[:, (group.places >= 0).any()]
         whole = places[(places >= 0).all(axis=1)]
         if min(whole.shape) < 2:
-            raise ValueError(
+            raise InputError(
                 f"This needs two problems that each have two formats or more ({group.where})."
             )
         if lost := len(places) - len(whole):
@@ -190,7 +150,7 @@ def _held_out(x: np.ndarray, rng: np.random.Generator) -> float:
     return right / _REPEATS / len(x)
 
 
-def _depends_on_format(gaps: np.ndarray) -> float:
+def depends_on_format(gaps: np.ndarray) -> float:
     """Repeated-measures analysis of variance, with Greenhouse and Geisser's correction."""
     from scipy.stats import f
 
@@ -204,3 +164,6 @@ def _depends_on_format(gaps: np.ndarray) -> float:
         return 2.0 ** (1 - n) if effect > 1e-12 else 1.0
     freedom = noise**2 / (covariance**2).sum()
     return float(f.sf(n * effect / noise, freedom, freedom * (n - 1)))
+
+
+__getattr__ = moved(__name__)

@@ -4,7 +4,9 @@ import math
 
 import pandas as pd
 
-from ..mistakes import public
+from ..arguments import public
+from ..columns import declare, kind_of
+from ..errors import InputError
 from ..rows import require
 from .anytime import confidence_sequence, p_anytime
 
@@ -38,7 +40,7 @@ def paired_test(
     both, only_a, only_b, neither = map(float, (both, only_a, only_b, neither))
     n, flipped, fewer = both + only_a + only_b + neither, only_a + only_b, min(only_a, only_b)
     if not 0 < n < math.inf:
-        raise ValueError("A paired test needs counts that are not negative, and at least one pair.")
+        raise InputError("A paired test needs counts that are not negative, and at least one pair.")
     # A fair coin's tails, in the form that also takes the expected counts of the `shared` rule.
     at_most = float(betainc(flipped - fewer, fewer + 1, 0.5)) if flipped else 1.0
     under = float(betainc(flipped - fewer + 1, fewer, 0.5)) if fewer else 0.0
@@ -71,8 +73,9 @@ def holm(table: pd.DataFrame) -> pd.DataFrame:
     if "p_anytime" in table:
         p = table.p_anytime.where(table.p_anytime.notna(), p.to_numpy())
     if not p.between(0, 1).all():
-        raise ValueError(f"Every comparison needs a {column} between 0 and 1.")
-    return table.assign(p_holm=multipletests(p, method="holm")[1])
+        raise InputError(f"Every comparison needs a {column} between 0 and 1.")
+    corrected = table.assign(p_holm=multipletests(p, method="holm")[1])
+    return declare(corrected, kind) if (kind := kind_of(corrected)) else corrected
 
 
 def _newcombe(both: float, only_a: float, only_b: float, neither: float) -> tuple[float, float]:

@@ -2,19 +2,30 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..mistakes import public, warn
+from ..arguments import public
+from ..columns import Row
+from ..errors import InputError, warn
 from ..rows import require
 from .anytime import accuracy_sequence
 from .grading import marked, with_plain
-from .groups import By, caveats, group_keys, groups, refuse_duplicates, stopped_on_data, tabulated
-from .pairs import matched
+from .groups import (
+    By,
+    caveats,
+    group_keys,
+    groups,
+    of_both,
+    refuse_duplicates,
+    stopped_on_data,
+    tabulated,
+)
+from .pairs import Side, matched
 from .statistics import holm, paired_test, wilson
 
-Pairs = Iterable[tuple[Any, Any]]
+Pairs = Iterable[tuple[Side, Side]]
 
 
 @public
@@ -27,7 +38,8 @@ def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataF
         results = {"n": n, "correct": correct, "ties": int(group["_tie"].sum())}
         if rule == "generated":
             results["unreadable"] = int(group["_unreadable"].sum())
-        low, high = wilson(correct, n)
+        anytime = stopped_on_data(group)
+        low, high = accuracy_sequence(correct, n) if anytime else wilson(correct, n)
         results |= {
             "accuracy": correct / n,
             "low": low,
@@ -36,18 +48,17 @@ def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataF
         }
         if rule != "generated" and "blind_chance" in group and group.blind_chance.notna().all():
             results["floor"] = group.blind_chance.mean()
-        if stopped_on_data(group):
-            low, high = accuracy_sequence(correct, n)
-            results |= {"low": low, "high": high, "interval": "anytime"}
+        if anytime:
+            results["interval"] = "anytime"
         found.append((labels, results | caveats(group)))
-    return tabulated(found, graded)
+    return tabulated(found, graded, "accuracy")
 
 
 @public
 def flips(
     scores: pd.DataFrame,
-    a: Any,
-    b: Any,
+    a: Side,
+    b: Side,
     on: str = "formatter",
     pair: str = "instance_id",
     rule: str = "sum",
@@ -64,7 +75,7 @@ def flips(
 @public
 def compare(
     scores: pd.DataFrame,
-    against: Any = None,
+    against: Side = None,
     pairs: Pairs | Mapping[str, Pairs] | None = None,
     on: str = "formatter",
     rule: str = "sum",
@@ -78,7 +89,7 @@ def compare(
     """
     if pairs is None:
         if on == "rule":
-            raise ValueError("Name the rules to compare: pairs=[('token', 'sum')].")
+            raise InputError("Name the rules to compare: pairs=[('token', 'sum')].")
         require(scores, [on])
         sides = list(with_plain(scores)[on].dropna().unique())
         pairs = (
@@ -87,21 +98,28 @@ def compare(
             else [(against, s) for s in sides if s != against]
         )
     elif against is not None:
-        raise ValueError("Give against= or pairs=, and not both.")
+        raise InputError("Give against= or pairs=, and not both.")
     wanted = []
     for name, listed in pairs.items() if isinstance(pairs, Mapping) else [(None, pairs)]:
         for two in listed if isinstance(listed, Iterable) else [listed]:
             if not isinstance(two, tuple | list) or len(two) != 2:
-                raise ValueError("pairs is a list of pairs, such as [('ruler', 'integer-code')].")
+                raise InputError("pairs is a list of pairs, such as [('ruler', 'integer-code')].")
             wanted.append(({} if name is None else {"set": name}, two[0], two[1]))
     if not wanted:
-        raise ValueError(f"A comparison needs two values of {on}.")
+        raise InputError(f"A comparison needs two values of {on}.")
     return holm(_flips(scores, wanted, on, "instance_id", rule, by, anytime, everywhere=False))
+
+
+def side_of(flip: Row, side: str) -> tuple[float, float, float]:
+    """From a row of a flip table: the accuracy of "a" or of "b", and its interval."""
+    right, n = flip["both"] + flip[f"only_{side}"], flip["n"]
+    interval = accuracy_sequence if flip.get("interval") == "anytime" else wilson
+    return right / n, *interval(right, n)
 
 
 def _flips(
     scores: pd.DataFrame,
-    wanted: list[tuple[dict[str, str], Any, Any]],
+    wanted: list[tuple[dict[str, str], Side, Side]],
     on: str,
     pair: str,
     rule: str,
@@ -110,15 +128,15 @@ def _flips(
     everywhere: bool,
 ) -> pd.DataFrame:
     if same := [a for _, a, b in wanted if a == b]:
-        raise ValueError(f"a and b are both {same[0]!r}; a comparison needs two sides.")
+        raise InputError(f"a and b are both {same[0]!r}; a comparison needs two sides.")
     sides, found = list(dict.fromkeys(side for _, *two in wanted for side in two)), []
     compared, apart = set(), {}
     for group in matched(scores, sides, on, pair, rule, by):
-        right, notes, apart = (
-            group.rows["_correct"].to_numpy() * 1,
-            caveats(group.rows),
+        right, apart = (
+            np.array([+correct for correct in group.rows["_correct"].tolist()]),
             group.labels,
         )
+        notes = {side: caveats(own) for side, own in group.rows.groupby(on, observed=True)}
         watched = stopped_on_data(group.rows) if anytime is None else anytime
         present = (group.places >= 0).any()
         for named, a, b in wanted:
@@ -142,12 +160,19 @@ def _flips(
                 results = {"a": a, "b": b, "n": len(x), "unpaired": unpaired} | counts
                 results |= paired_test(**counts, anytime=watched)
                 results |= {"interval": "anytime"} if watched else {}
-                found.append((named | group.labels, results | notes))
+                if "_unreadable" in group.rows:
+                    unread = group.rows["_unreadable"].isin([True]).to_numpy()
+                    results |= {
+                        "unreadable_a": unread[first].sum(),
+                        "unreadable_b": unread[second].sum(),
+                    }
+                found.append((named | group.labels, results | of_both(notes[a], notes[b])))
                 compared.add((a, b))
     if never := [(a, b) for _, a, b in wanted if (a, b) not in compared]:
         a, b = never[0]
         message = f"No row of {a!r} has a partner in {b!r} with the same {[pair, *apart]}."
         if not found:
-            raise ValueError(message)
+            raise InputError(message)
         warn(message)
-    return tabulated(found, scores if on == "rule" else scores[with_plain(scores)[on].isin(sides)])
+    used = scores if on == "rule" else scores[with_plain(scores)[on].isin(sides)]
+    return tabulated(found, used, "flips")

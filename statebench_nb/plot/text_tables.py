@@ -2,10 +2,13 @@
 
 import json
 import re
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+
+from ..words import as_typed_numbers
+from .spelling import Spell, keeping_maths, speller
 
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -19,7 +22,7 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    def inert(cell: Any) -> Any:  # a spreadsheet would run these as formulas
+    def inert(cell: object) -> object:  # a spreadsheet would run these as formulas
         if isinstance(cell, np.ndarray | list):  # NumPy would print only the ends of a long one
             return json.dumps(cell, ensure_ascii=False, default=lambda part: part.tolist())
         return (
@@ -30,43 +33,48 @@ def as_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
 
-def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
-    """The header and rows as text, and which columns hold numbers."""
+def _cells(
+    table: pd.DataFrame, names: Mapping[str, str], escape: Spell
+) -> tuple[list[list[str]], list[bool]]:
+    """The header and rows as escaped text, and which columns hold numbers."""
+    numeric = [
+        pd.api.types.is_numeric_dtype(values) or column in table.attrs.get("numbers", ())
+        for column, values in table.items()
+    ]
+    spell = speller(
+        [table, pd.DataFrame(table.attrs.get("values", ()))], names, escape, keeping_maths(escape)
+    )
 
-    decimals = {  # a column that was rounded keeps its own number of places
-        name: next((k for k in range(3) if column.round(k).equals(column)), 3)
-        for name, column in table.select_dtypes(float).items()
-    }
+    def texts(values: pd.Series) -> list[str]:
+        values = as_typed_numbers(values) if pd.api.types.is_float_dtype(values) else values
+        return [
+            spell(" ".join(str(cell).splitlines())) for cell in values.astype(object).fillna("")
+        ]
 
-    def text(column: object, cell: Any) -> str:
-        if cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell)):
-            return ""
-        if isinstance(cell, float):
-            small = re.fullmatch("p|p_.*", str(column)) or 0 < abs(cell) < 0.001
-            return f"{cell:.2g}" if small else f"{cell:.{decimals.get(column, 3)}f}"
-        return repr(cell) if column == "joiner" else " ".join(str(cell).splitlines())
-
-    rows = [list(map(text, table.columns, row)) for row in table.itertuples(index=False)]
-    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
-    return [[text("", column) for column in table.columns], *rows], numeric
+    typed = set(table.attrs.get("typed", ())) - set(names)
+    header = [keeping_maths(escape)(str(c)) if c in typed else spell(str(c)) for c in table.columns]
+    return [
+        header,
+        *map(list, zip(*(texts(values) for _, values in table.items()), strict=True)),
+    ], numeric
 
 
-def as_latex(table: pd.DataFrame) -> str:
+def as_latex(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str:
     def cell(text: str, number: bool) -> str:
         if number and re.fullmatch(r"-?[\d.]+(e-\d+)?", text):
             return "$" + re.sub(r"e-0*(\d+)", r" \\times 10^{-\1}", text) + "$"
         # After a row's closing \\, a bracket or a star would be read as its argument.
-        return re.sub(r"^\s*[\[*]", r"{\g<0>}", text.translate(str.maketrans(_LATEX)))
+        return re.sub(r"^\s*[\[*]", r"{\g<0>}", text)
 
     def line(row: list[str]) -> str:
         if len(row) > 1 and not any(row[1:]):
             return rf"\multicolumn{{{len(row)}}}{{l}}{{\textit{{{cell(row[0], False)}}}}} \\"
         return " & ".join(map(cell, row, numeric)) + r" \\"
 
-    cells, numeric = _cells(table)
+    cells, numeric = _cells(table, names or {}, lambda text: text.translate(str.maketrans(_LATEX)))
     header, *rows = map(line, cells)
     figures = [
-        n or any(re.match(r"[+−]?\d+ [\[/]", row[i]) for row in cells)
+        n or any(re.match(r"(\+|\$-\$)?\d+ [\[/]", row[i]) for row in cells)
         for i, n in enumerate(numeric)
     ]
     begin = r"\begin{tabular}{" + "".join("lr"[right] for right in figures) + "}"
@@ -75,9 +83,8 @@ def as_latex(table: pd.DataFrame) -> str:
     )
 
 
-def as_markdown(table: pd.DataFrame) -> str:
-    cells, numeric = _cells(table)
-    header, *rows = ([escape_markdown(cell) for cell in row] for row in cells)
+def as_markdown(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str:
+    (header, *rows), numeric = _cells(table, names or {}, escape_markdown)
     rule = ["--:" if number else ":--" for number in numeric]
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 

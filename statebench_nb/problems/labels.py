@@ -1,11 +1,11 @@
 """Check labels by reading each prompt as a solver would, with no help from the generator."""
 
-from typing import Any
-
 import pandas as pd
 
-from ..mistakes import public
-from ..rows import REQUIRED, bare, is_index, require
+from ..arguments import public
+from ..columns import REQUIRED, Row
+from ..errors import InputError
+from ..rows import bare, is_index, require
 from .reading import Formats, Reader, readers
 
 
@@ -22,7 +22,7 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
         try:
             _check(bare(row), reader_for(row))
             if bare(row)["prefix"] not in row["prefix"]:
-                raise ValueError("the prefix no longer holds its bare_prefix")
+                raise InputError("the prefix no longer holds its bare_prefix")
             reasons.append("")
         except ValueError as error:
             reasons.append(str(error))
@@ -30,7 +30,7 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
     checks = rows[labels].assign(ok=[not reason for reason in reasons], reason=reasons)
     if strict and len(failed := checks[~checks.ok]):
         first = failed.iloc[0]
-        raise ValueError(
+        raise InputError(
             f"{len(failed)} of {len(rows)} rows cannot be read back to their label. The first is "
             f"{first.instance_id} as {first.formatter}: {first.reason}. Check that the format's "
             "templates tell names, values and statements apart; `verify(rows)` lists every row."
@@ -38,24 +38,24 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
     return checks
 
 
-def _check(row: dict[Any, Any], reader: Reader) -> None:
+def _check(row: Row, reader: Reader) -> None:
     statements = list(reader.statements(row["prefix"]))
     expected = row.get("num_assignments")
     if pd.notna(expected) and len(statements) != expected:
-        raise ValueError(f"read {len(statements)} assignments, but the row has {expected}")
+        raise InputError(f"read {len(statements)} assignments, but the row has {expected}")
     state = _replay(statements, first_only=row.get("complexity") == "r-trivial")
     if not pd.api.types.is_list_like(row["choices"]):
-        raise ValueError("choices is not a list")
+        raise InputError("choices is not a list")
     answers = [reader.answer(choice) for choice in row["choices"]]
     right = [i for i, answer in enumerate(answers) if sorted(answer) == sorted(state.items())]
     label = row["correct_choice_index"]
     if not right:
         result = ", ".join(f"{name} = {value}" for name, value in state.items())
-        raise ValueError(f"no choice states the result: {result}")
+        raise InputError(f"no choice states the result: {result}")
     if len(right) > 1:
-        raise ValueError(f"choices {right} all state the result")
+        raise InputError(f"choices {right} all state the result")
     if not is_index(label, len(answers)) or right != [label]:
-        raise ValueError(f"the label is {label}, but choice {right[0]} states the result")
+        raise InputError(f"the label is {label}, but choice {right[0]} states the result")
 
 
 def _replay(statements: list[dict[str, str]], first_only: bool) -> dict[str, str]:
@@ -65,12 +65,12 @@ def _replay(statements: list[dict[str, str]], first_only: bool) -> dict[str, str
         if "value" in step:
             value = step["value"]
         elif (origin := step.get("source", target)) not in state:
-            raise ValueError(f"{origin} is read before it has a value")
+            raise InputError(f"{origin} is read before it has a value")
         elif "delta" in step:
             value = str((int(state[target]) + int(step["delta"])) % int(step.get("modulus", 100)))
         else:
             value = state[origin]
         if first_only and state.get(target, value) != value:
-            raise ValueError(f"{target} changes from {state[target]} to {value} in r-trivial")
+            raise InputError(f"{target} changes from {state[target]} to {value} in r-trivial")
         state[target] = value
     return state

@@ -4,8 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count, cycle, islice
-from typing import Any
 
+from ..columns import Row
+from ..errors import InputError
 from .plan import NUM_VALUES, Filler, stream
 from .schema import STATEMENTS, Format
 from .traces import COPY, Assignment, State, Trace
@@ -13,7 +14,7 @@ from .traces import COPY, Assignment, State, Trace
 
 def write_prompt(
     trace: Trace, wrong: list[State], form: Format, filler: Filler, source_id: str
-) -> dict[str, Any]:
+) -> Row:
     """The columns of a row that depend on its format."""
     base = form.base or form
     rng = stream("surface", source_id, base.name)
@@ -70,7 +71,7 @@ def write_prompt(
     choices = answers.copy()
     rng.shuffle(choices)
     return {
-        "prefix": prefix + "\n" * form.trailing_newline,
+        "prefix": f"{prefix}\n" if form.trailing_newline else prefix,
         "choices": choices,
         "correct_choice_index": choices.index(answers[0]),
         "completion": answers[0],
@@ -85,7 +86,7 @@ def write_prompt(
 
 def _names(form: Format, n: int, rng: random.Random) -> list[str]:
     if len(form.variables) < n:
-        raise ValueError(f"{form.name} has {len(form.variables)} variables; a problem needs {n}.")
+        raise InputError(f"{form.name} has {len(form.variables)} variables; a problem needs {n}.")
     if form.variable_selection == "sample-without-replacement":
         return rng.sample(form.variables, n)
     return list(form.variables[:n])

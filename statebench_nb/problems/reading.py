@@ -6,13 +6,15 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
+from ..columns import Row
+from ..errors import InputError
 from .schema import FACTS, FILLERS, STATEMENTS, Format, as_pattern
 from .wording import FormatLike, as_list, find_format, recover, written_in
 
 Formats = FormatLike | Iterable[FormatLike] | None
 
 
-def readers(formats: Formats = None) -> Callable[[dict[Any, Any]], "Reader"]:
+def readers(formats: Formats = None) -> Callable[[Row], "Reader"]:
     """A function that finds a row's reader. `formats` are those that were rendered elsewhere."""
     given = [find_format(spec, None) for spec in as_list(formats)] if formats else []
     by_name = {form.name: form for form in given}
@@ -63,7 +65,7 @@ class Reader:
 
     def statements(self, prefix: object) -> Iterator[dict[str, str]]:
         if not isinstance(prefix, str) or not (blocks := self.prompt.fullmatch(prefix)):
-            raise ValueError(f"unreadable prompt: it is not laid out as {self.form.name}")
+            raise InputError(f"unreadable prompt: it is not laid out as {self.form.name}")
         text, at = blocks["program"], 0
         while at < len(text):
             if not (found := _match(self.notes, text, at)):
@@ -72,7 +74,7 @@ class Reader:
                 elif text.startswith(self.openings, at) or not (
                     found := _match(self.prose, text, at)
                 ):
-                    raise ValueError(f"unreadable prompt at {text[at : at + 60]!r}")
+                    raise InputError(f"unreadable prompt at {text[at : at + 60]!r}")
             at = found.end()
 
     def _assignment(self, text: str, at: int) -> re.Match[str] | None:
@@ -86,7 +88,7 @@ class Reader:
         text, at = str(choice), 0
         while at < len(text):
             if not (found := _match(self.assertions, text, at)):
-                raise ValueError(f"unreadable choice at {text[at : at + 60]!r}")
+                raise InputError(f"unreadable choice at {text[at : at + 60]!r}")
             yield found
             at = found.end()
 

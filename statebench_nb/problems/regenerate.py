@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ..mistakes import public, warn
+from ..arguments import public
+from ..columns import OF_THE_SAMPLE, Row
+from ..errors import InputError, warn
+from ..hooks import extra
 from ..rows import require
 from .distractors import wrong_states
 from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, sources
@@ -28,7 +30,7 @@ from .wording import (
 
 POOL_LIMITS = {"ruler": 4096, "spreadsheet-cells": 4096, "integer-code": 2048}  # in tokens
 MAX_FILLER = 0.99
-_KEEP: Any = "keep"
+_KEEP = "keep"
 _short_trace = cache(periodic_trace)  # every family starts from it; long ones would fill memory
 
 
@@ -41,7 +43,7 @@ class Problem:
         self.trace: Trace = in_family(periodic, family)
         example_id = digest(self.source_id, family)[:24]
         self.wrong: list[State] = wrong_states(self.trace, example_id)
-        self.columns: dict[str, Any] = {
+        self.columns: Row = {
             "example_id": example_id,
             "source_example_id": self.source_id,
             "source_instance_id": periodic.instance_id,
@@ -53,7 +55,7 @@ class Problem:
         }
         self.instance_id = self.trace.instance_id
 
-    def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> dict[str, Any]:
+    def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> Row:
         return {
             "instance_id": self.instance_id,
             "formatter": form.name,
@@ -90,7 +92,7 @@ def generate(
             problem = Problem(source, family)
             rows += [problem.row(form, source.filler, wording, "original") for form in shown]
     if not rows:
-        raise ValueError(f"No problem has at most {max_assignments} assignments; the least is 11.")
+        raise InputError(f"No problem has at most {max_assignments} assignments; the least is 11.")
     return _with_lengths(pd.DataFrame(rows))
 
 
@@ -124,23 +126,23 @@ def render(
     rows; a change of filler labels them itself if no label is given.
     """
     if "source_example_id" not in rows or not rows.source_example_id.isin(sources()).all():
-        raise ValueError("render needs StateBench's own problems, with their source_example_id.")
+        raise InputError("render needs StateBench's own problems, with their source_example_id.")
     new_filler = None if filler == _KEEP else _checked_filler(filler)
     if condition is None and filler != _KEEP:
         condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
 
     problem_for = cache(lambda source_id, family: Problem(sources()[source_id], family))
-    require(rows, ["formatter", *["complexity"] * (family is None)])
+    require(rows, ["formatter"] if family else ["formatter", "complexity"])
     formats = None if formats is None else as_list(formats)
     if formats is None and (rows.formatter == "canonical").any():
-        raise ValueError("Canonical problems have no wording yet. Name the formats to render.")
+        raise InputError("Canonical problems have no wording yet. Name the formats to render.")
 
     @cache
     def forms_for(
         name: str, fingerprint: str, recipe: str, published: bool
     ) -> tuple[list[Format], Wording]:
         if wording is None and published and not recipe:
-            raise ValueError(
+            raise InputError(
                 "These rows are in the published wording. Say where its formats are: "
                 "wording='hub' or a folder, or wording='built-in' to change the wording."
             )
@@ -157,7 +159,7 @@ def render(
             and not family
             and problem.instance_id != row["instance_id"]
         ):
-            raise ValueError(f"The problem {row['instance_id']} is not one that the seeds give.")
+            raise InputError(f"The problem {row['instance_id']} is not one that the seeds give.")
         shown = _filler_of(row, problem.source) if filler == _KEEP else new_filler
         label = row.get("condition", "original") if condition is None else condition
         asked = row["ask_spec"] if isinstance(row.get("ask_spec"), str) else ""
@@ -165,6 +167,7 @@ def render(
             identity = (problem.instance_id, form.fingerprint, shown, label, asked)
             if identity not in rendered:
                 rendered[identity] = problem.row(form, shown, in_wording, label)
+                rendered[identity] |= {key: row[key] for key in OF_THE_SAMPLE if key in row}
                 if shown and shown[0] == "hard" and _borrows_filler(form):
                     borrowed.add(form.name)
     for name in sorted(borrowed):
@@ -174,10 +177,8 @@ def render(
         )
     table, ways = pd.DataFrame(rendered.values()), [identity[-1] for identity in rendered]
     if any(ways):
-        from .asking import ask
-
         parts = [
-            ask(own, **json.loads(str(way))) if way else own
+            extra("ask")(own, **json.loads(str(way))) if way else own
             for way, own in table.groupby(pd.Series(ways))
         ]
         return pd.concat(parts).sort_index()
@@ -200,11 +201,11 @@ def _blind_chance(right: State, wrong: list[State]) -> float:
     return (distinct[0] == max(distinct)) / distinct.count(max(distinct))
 
 
-def _find_formats(formats: Any, wording: Wording) -> list[Format]:
+def _find_formats(formats: FormatLike | Iterable[FormatLike], wording: Wording) -> list[Format]:
     forms = [find_format(spec, wording) for spec in as_list(formats)]
     names = [form.name for form in forms]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"Two formats are called {repeated[0]!r}; each needs its own name.")
+        raise InputError(f"Two formats are called {repeated[0]!r}; each needs its own name.")
     return forms
 
 
@@ -212,7 +213,7 @@ def _is_code(form: Format) -> bool:
     return (form.base or form).name.startswith("integer-code")
 
 
-def _filler_of(row: dict[Any, Any], source: Source) -> Filler:
+def _filler_of(row: Row, source: Source) -> Filler:
     if not {"filler_distraction", "filler_proportion"} <= set(row):
         return source.filler
     proportion = row["filler_proportion"]
@@ -225,7 +226,7 @@ def _checked_filler(filler: object) -> Filler:
             return None
         case (str(level), float(share)) if level in LEVELS and 0 < share <= MAX_FILLER:
             return level, share
-    raise ValueError(
+    raise InputError(
         f"filler is None, or a level ({', '.join(LEVELS)}) and a proportion above 0 and at most "
         f"{MAX_FILLER}, such as ('hard', 0.5); not {filler!r}."
     )

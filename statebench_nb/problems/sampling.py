@@ -1,12 +1,19 @@
 """The write-up's sample: every 20th problem by id, less those over a token cap."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Union
 
 import pandas as pd
 
-from ..mistakes import public
+from ..arguments import public
+from ..errors import InputError
+from ..hooks import extra
 from ..rows import in_every_format, require
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+TokenizerLike = Union[str, Path, "PreTrainedTokenizerBase", None]
 
 
 @public
@@ -15,7 +22,7 @@ def sample(
     every: int = 20,
     start: int = 0,
     max_tokens: int | None = 3000,
-    tokenizer: Any = None,
+    tokenizer: TokenizerLike = None,
     size: int | None = None,
 ) -> pd.DataFrame:
     """Of the problems present in every format, take each `every`th by id, then apply the cap.
@@ -32,7 +39,7 @@ def sample(
 def last_stage(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
     *_, kept = found.values()
     if kept.empty:
-        raise ValueError("No problem is left in the sample; `funnel` shows where they went.")
+        raise InputError("No problem is left in the sample; `funnel` shows where they went.")
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
 
 
@@ -42,7 +49,7 @@ def funnel(
     every: int = 20,
     start: int = 0,
     max_tokens: int | None = 3000,
-    tokenizer: Any = None,
+    tokenizer: TokenizerLike = None,
     size: int | None = None,
 ) -> pd.DataFrame:
     """How many problems and rows remain after each stage of `sample`."""
@@ -56,7 +63,7 @@ def stages(
     every: int,
     start: int,
     max_tokens: int | None,
-    tokenizer: Any,
+    tokenizer: TokenizerLike,
     size: int | None,
 ) -> dict[str, pd.DataFrame]:
     require(rows, ["instance_id", "formatter"])
@@ -69,26 +76,24 @@ def stages(
         kept = found[f"at most {max_tokens:,} tokens"] = kept[~kept.instance_id.isin(over)]
     if size is not None:
         if size > len(left := set(kept.instance_id)):
-            raise ValueError(f"{size:,} problems were asked for, and there are {len(left):,}.")
+            raise InputError(f"{size:,} problems were asked for, and there are {len(left):,}.")
         order = sorted(range(len(ids)), key=lambda i: (i - start) % every)
         chosen = [ids[i] for i in order if ids[i] in left][:size]
         found["chosen by id"] = kept[kept.instance_id.isin(chosen)]
     return found
 
 
-def _lengths(rows: pd.DataFrame, tokenizer: Any) -> list[int]:
+def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
     if tokenizer is None:
         if "token_length" not in rows or rows.token_length.isna().any():
-            raise ValueError(
+            raise InputError(
                 "Not all of these rows have a token_length. Pass tokenizer= (a Hub name, a folder "
                 "or a tokenizer) to count tokens, or max_tokens=None for no cap."
             )
         return list(rows.token_length)
     require(rows, ["prefix"])
     if not isinstance(tokenizer, str | Path) and not hasattr(tokenizer, "encode"):
-        raise ValueError("tokenizer is a Hub name, a folder or a loaded tokenizer.")
+        raise InputError("tokenizer is a Hub name, a folder or a loaded tokenizer.")
     if isinstance(tokenizer, str | Path):
-        from ..scoring.local.loading import load_tokenizer
-
-        tokenizer = load_tokenizer(str(tokenizer))
+        tokenizer = extra("named_tokenizer")(tokenizer)
     return [len(tokenizer.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

@@ -1,6 +1,7 @@
 """A format: the dataset's YAML schema, read and checked."""
 
 import random
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from ..errors import InputError
 from .plan import NUM_VALUES, digest
 
 STATEMENTS = ("assign_constant", "assign_reference", "assign_increment")  # by kind of assignment
@@ -75,8 +77,8 @@ class Format:
 
     def texts(self, key: str) -> dict[str, float]:
         if key not in self.templates:
-            hint = " The solvable family needs a -modular format." * (key == "assign_increment")
-            raise ValueError(f"The format {self.name} has no {key} template.{hint}")
+            hint = " The solvable family needs a -modular format." if key == STATEMENTS[2] else ""
+            raise InputError(f"The format {self.name} has no {key} template.{hint}")
         return self.templates[key]
 
     def placeholders(self, key: str) -> set[str]:
@@ -110,7 +112,7 @@ def read_format(path: Path, prose: Path | None = None, content: bytes | None = N
         spec = yaml.load(content or path.read_bytes(), _TextLoader)
         _check_keys(spec, ("schema_version", "name", "filler_corpus_path", *SECTIONS), "the file")
         if spec.get("schema_version", "1") != "1":
-            raise ValueError(f"schema_version is {spec['schema_version']}; only 1 is known")
+            raise InputError(f"schema_version is {spec['schema_version']}; only 1 is known")
         settings: dict[str, Any] = {}
         for section, keys in SECTIONS.items():
             _check_keys(spec.get(section, {}), keys, section)
@@ -120,7 +122,7 @@ def read_format(path: Path, prose: Path | None = None, content: bytes | None = N
             words = (prose or path.parent / corpus).read_text("utf-8-sig").split()
         return build(Format(spec.get("name") or "", {}, prose=tuple(words)), settings)
     except (ValueError, OSError, yaml.YAMLError) as error:
-        raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
 
 
 def build(start: Format, settings: dict[str, Any], **fields: Any) -> Format:
@@ -134,16 +136,16 @@ def build(start: Format, settings: dict[str, Any], **fields: Any) -> Format:
             if not isinstance(setting, list | tuple | range) or not all(
                 isinstance(item, str | int) and item != "" for item in setting
             ):
-                raise ValueError(f"{key} must be a list of words or numbers, none of them empty")
+                raise InputError(f"{key} must be a list of words or numbers, none of them empty")
             fields[key] = tuple(map(str, setting))
         elif key == "trailing_newline":
             if str(setting).lower() not in ("true", "false"):
-                raise ValueError(f"trailing_newline must be true or false, not {setting!r}")
+                raise InputError(f"trailing_newline must be true or false, not {setting!r}")
             fields[key] = str(setting).lower() == "true"
         elif isinstance(setting, str):
             fields[key] = setting
         else:
-            raise ValueError(f"{key} must be text, not {setting!r}")
+            raise InputError(f"{key} must be text, not {setting!r}")
     form = replace(start, templates={key: t for key, t in templates.items() if t}, **fields)
     _check(form)
     return form
@@ -152,22 +154,24 @@ def build(start: Format, settings: dict[str, Any], **fields: Any) -> Format:
 class _TextLoader(yaml.BaseLoader):
     """Every scalar is text, except an unquoted null; a repeated key is an error."""
 
-    def construct_scalar(self, node: Any) -> Any:
+    def construct_scalar(self, node: yaml.ScalarNode) -> str | None:
         empty = node.style is None and node.value in ("", "~", "null", "Null", "NULL")
         return None if empty else super().construct_scalar(node)
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+    def construct_mapping(
+        self, node: yaml.MappingNode, deep: bool = False
+    ) -> dict[Hashable, object]:
         keys = [key.value for key, _ in node.value]
         if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise ValueError(f"the key {repeated[0]!r} is given twice")
+            raise InputError(f"the key {repeated[0]!r} is given twice")
         return super().construct_mapping(node, deep)
 
 
-def _check_keys(mapping: Any, known: Any, where: str) -> None:
+def _check_keys(mapping: object, known: Collection[str], where: str) -> None:
     if not isinstance(mapping, dict):
-        raise ValueError(f"{where} must be a mapping with keys among {', '.join(known)}")
+        raise InputError(f"{where} must be a mapping with keys among {', '.join(known)}")
     if unknown := [key for key in mapping if key not in known]:
-        raise ValueError(f"unknown key {unknown[0]!r} in {where}; known: {', '.join(known)}")
+        raise InputError(f"unknown key {unknown[0]!r} in {where}; known: {', '.join(known)}")
 
 
 def _template(key: str, setting: Any) -> dict[str, float]:
@@ -177,42 +181,42 @@ def _template(key: str, setting: Any) -> dict[str, float]:
         options = [{"text": setting}] if isinstance(setting, str) else setting["choices"]
         texts = {option["text"] + "": float(option.get("weight", 1)) for option in options}
     except (TypeError, KeyError, ValueError):
-        raise ValueError(f"{key} must be text, or `choices` each with text and weight") from None
+        raise InputError(f"{key} must be text, or `choices` each with text and weight") from None
     required, optional = PLACEHOLDERS[key][0], PLACEHOLDERS[key][1] | FACTS
     for text, weight in texts.items():
         used = set(Template(text).get_identifiers())
         if not Template(text).is_valid():
-            raise ValueError(f"{key} has a stray $; write $$ for a dollar sign")
+            raise InputError(f"{key} has a stray $; write $$ for a dollar sign")
         if unknown := sorted(used - required - optional):
             known = ", ".join(f"${name}" for name in sorted(required | optional))
-            raise ValueError(f"unknown placeholder ${unknown[0]} in {key}; known: {known}")
+            raise InputError(f"unknown placeholder ${unknown[0]} in {key}; known: {known}")
         if missing := sorted(required - used):
-            raise ValueError(f"{key} lacks the placeholder ${missing[0]}")
+            raise InputError(f"{key} lacks the placeholder ${missing[0]}")
         if not weight > 0:
-            raise ValueError(f"{key} has a weight that is not positive")
+            raise InputError(f"{key} has a weight that is not positive")
     return texts
 
 
 def _check(form: Format) -> None:
     for key in ("name", "variables", "temporary_variable"):
         if not getattr(form, key):
-            raise ValueError(f"{key} is missing")
+            raise InputError(f"{key} is missing")
     for key in ("assign_constant", "state_assertion"):
         if key not in form.templates:
-            raise ValueError(f"the template {key} is missing")
+            raise InputError(f"the template {key} is missing")
     for key, other in (
         ("variable_selection", "sample-without-replacement"),
         ("value_selection", "random-seven-digit"),
     ):
         if getattr(form, key) not in ("ordered", other):
-            raise ValueError(f"{key} is {getattr(form, key)!r}; use 'ordered' or {other!r}")
+            raise InputError(f"{key} is {getattr(form, key)!r}; use 'ordered' or {other!r}")
     if form.value_selection == "ordered" and len(form.values) < NUM_VALUES:
-        raise ValueError(f"values has {len(form.values)} entries, and needs {NUM_VALUES}")
+        raise InputError(f"values has {len(form.values)} entries, and needs {NUM_VALUES}")
     for words in ((*form.variables, form.temporary_variable), form.values, form.prompt_blocks):
         if repeated := [word for word in words if words.count(word) > 1]:
-            raise ValueError(f"{repeated[0]!r} is listed twice")
+            raise InputError(f"{repeated[0]!r} is listed twice")
     if "program" not in form.prompt_blocks or set(form.prompt_blocks) - set(_BLOCKS):
-        raise ValueError(f"prompt_blocks must hold program, and nothing but {', '.join(_BLOCKS)}")
+        raise InputError(f"prompt_blocks must hold program, and nothing but {', '.join(_BLOCKS)}")
     for key in set(FILLERS) & set(form.templates):
         if "filler_text" in form.placeholders(key) and not form.prose:
-            raise ValueError(f"{key} uses $filler_text, which needs prose in filler_corpus_path")
+            raise InputError(f"{key} uses $filler_text, which needs prose in filler_corpus_path")

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..errors import InputError
 from .plan import NUM_VALUES, Source, stream
 
 FAMILIES = ("r-trivial", "aperiodic", "periodic", "solvable")
@@ -84,7 +85,7 @@ def periodic_trace(source: Source) -> Trace:
 def in_family(periodic: Trace, family: str) -> Trace:
     """The same targets in the same order, with each assignment rewritten for `family`."""
     if family not in FAMILIES:
-        raise ValueError(f"Unknown family {family!r}. The families are {', '.join(FAMILIES)}.")
+        raise InputError(f"Unknown family {family!r}. The families are {', '.join(FAMILIES)}.")
     first = periodic.first_state
     if family == "periodic":
         return periodic

@@ -8,8 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..mistakes import public
-from . import hub
+from ..arguments import public
+from ..columns import Row
+from ..errors import InputError, NotFound
+from ..hooks import extra
 from .schema import Format, build, read_format
 
 BUILT_IN = Path(__file__).parent / "formats"
@@ -24,7 +26,7 @@ class Variant:
 
     base: "FormatLike"
     name: str
-    changes: dict[str, Any]
+    changes: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ FormatLike = str | Path | Variant | _File
 
 
 @public
-def variant(base: FormatLike, name: str, **changes: Any) -> Variant:
+def variant(base: FormatLike, name: str, **changes: object) -> Variant:
     """`base` under a new name, with some templates, vocabulary or layout changed.
 
     The variant keeps its base's random stream, so filler and the order of choices stay put.
@@ -56,7 +58,7 @@ def as_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
         else list(formats)
     )
     if not listed:
-        raise ValueError("Name at least one format.")
+        raise InputError("Name at least one format.")
     return listed
 
 
@@ -74,7 +76,7 @@ def find_format(spec: FormatLike, wording: Wording) -> Format:
         recipe["variants"] = [*recipe.get("variants", ()), [spec.name, spec.changes]]
         return replace(form, recipe=json.dumps(recipe, default=list))
     if not isinstance(spec, FormatLike):
-        raise ValueError(f"A format is a name, a YAML file's path or a variant; not {spec!r:.60}.")
+        raise InputError(f"A format is a name, a YAML file's path or a variant; not {spec!r:.60}.")
     if isinstance(spec, _File):
         form, recipe = (
             read_format(Path(spec.path), None, base64.b64decode(spec.content)),
@@ -82,7 +84,7 @@ def find_format(spec: FormatLike, wording: Wording) -> Format:
         )
     elif isinstance(spec, Path) or spec.lower().endswith((".yaml", ".yml")):
         if not (path := Path(spec).expanduser().absolute()).is_file():
-            raise ValueError(f"There is no file {spec}.")
+            raise InputError(f"There is no file {spec}.")
         return find_format(_File(str(path), base64.b64encode(path.read_bytes()).decode()), wording)
     else:
         form, recipe = _named(spec, wording), {"name": spec}
@@ -93,7 +95,7 @@ def find_format(spec: FormatLike, wording: Wording) -> Format:
     return replace(form, recipe=json.dumps(recipe))
 
 
-def written_in(row: dict[Any, Any]) -> tuple[str, str, str, bool]:
+def written_in(row: Row) -> tuple[str, str, str, bool]:
     """All that a row says of its format: the arguments of `recover`."""
     fingerprint, recipe = (
         v if isinstance(v := row.get(k), str) else "" for k in ("format_hash", "format_spec")
@@ -118,10 +120,12 @@ def recover(
     if fingerprint and (recipe or not published):  # or else nothing says where its wording is
         try:
             same = find_format(spec, wording).fingerprint == fingerprint
+        except NotFound:  # its wording is elsewhere, which says nothing of the format
+            raise
         except ValueError:
             same = False
         if not same:
-            raise ValueError(
+            raise InputError(
                 f"The format_hash of these rows is not that of the {name} known here. Pass the "
                 "variant or YAML file that made them, as formats=."
             )
@@ -132,12 +136,12 @@ def _named(spec: str, wording: Wording) -> Format:
     if wording_label(wording) == "built-in":
         return _built_in(spec)
     if wording == "hub":
-        path = hub.format_file(spec)
+        path = extra("format_file")(spec)
     else:
         folder = Path(str(wording)).expanduser()
         path = (folder / "formats" if (folder / "formats").is_dir() else folder) / f"{spec}.yaml"
         if not path.is_file():
-            raise FileNotFoundError(
+            raise NotFound(
                 f"There is no {path}. `wording` is 'built-in', 'hub', or a folder that holds "
                 "the dataset's formats/*.yaml."
             )
@@ -149,5 +153,5 @@ def _named(spec: str, wording: Wording) -> Format:
 def _built_in(name: str) -> Format:
     known = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
     if name not in known:
-        raise ValueError(f"Unknown format {name!r}. Use {', '.join(known)}, or a YAML file's path.")
+        raise InputError(f"Unknown format {name!r}. Use {', '.join(known)}, or a YAML file's path.")
     return read_format(BUILT_IN / f"{name}.yaml")

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
 import statebench_nb as sb
@@ -33,7 +32,7 @@ def parser() -> argparse.ArgumentParser:
     from ..scoring.scores import DTYPES
 
     parser = _Parser(prog="statebench-nb", description=sb.__doc__)
-    parser.add_argument("--version", action="version", version=version("statebench-nb"))
+    parser.add_argument("--version", action="version", version=sb.__version__)
     summary = "Score models on the same problems in several formats, and compare the formats."
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     init = commands.add_parser(

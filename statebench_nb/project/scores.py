@@ -7,7 +7,8 @@ import tempfile
 import pandas as pd
 import pyarrow as pa
 
-from .. import load_pool, render, sample, score
+import statebench_nb as sb
+
 from ..analysis.grading import choice_sizes
 from ..scoring.committed import MODELS, in_checkout
 from ..scoring.store import Shelf, write_table
@@ -33,8 +34,10 @@ def main() -> None:
         "--wording", default="hub", help="'hub', or a folder of the dataset's formats"
     )
     wording, data = parser.parse_args().wording, in_checkout("data")
-    published, store = render(sample(load_pool()), wording=wording), data / "scores"
-    write_table(data / "published.parquet", published_table(score(published, MODELS, store=store)))
+    published, store = sb.render(sb.sample(sb.load_pool()), wording=wording), data / "scores"
+    write_table(
+        data / "published.parquet", published_table(sb.score(published, MODELS, store=store))
+    )
     with tempfile.TemporaryDirectory() as os.environ["STATEBENCH_FIGURES"]:  # figures/ stays
         for path in notebooks.paths():  # each knows best what it needs
             notebooks.execute(path, STORE=str(store))

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ..errors import NotFound
+
 _ROOT = Path(__file__).resolve().parents[2]
 # None where the package was installed from a wheel, which carries its own scores and notebooks.
 CHECKOUT = _ROOT if (_ROOT / "data" / "reported.csv").is_file() else None
@@ -18,7 +20,7 @@ def is_committed(model: object) -> bool:
 
 def in_checkout(folder: str) -> Path:
     if CHECKOUT is None:
-        raise FileNotFoundError(
+        raise NotFound(
             f"{folder}/ is part of the project's repository. Clone it, and run `pip install -e .`."
         )
     return CHECKOUT / folder

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..problems.hub import refusal
+from ..aliases import moved
+from ..errors import ModelError, refusal
 from ..problems.plan import digest
+from .requests import Source
 from .store import Shelf
 
-
-class ModelError(ValueError):
-    pass
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class Identity:
     label: str  # what tables call it
     revision: str  # a Hub commit, or a fingerprint of the files, the weights or the server
     shelf: Shelf
-    source: Any  # a Hub name, a folder, the loaded model or a server
+    source: "str | PreTrainedModel | Source"  # a Hub name, a folder, the loaded model or a server
     commit: str | None = None
-    tokenizer: Any = None
+    tokenizer: "PreTrainedTokenizerBase | None" = None
     adapter: str | None = None  # the folder of a PEFT adapter, to put on `source`
-    stamps: dict[str, Any] = field(default_factory=dict)  # each folder, as it was fingerprinted
+    stamps: dict[str, dict[str, tuple[int, ...]]] = field(
+        default_factory=dict
+    )  # each folder, as it was fingerprinted
     former: "Identity | None" = None  # what release 0.1 stored this model's scores under
     dtype: str | None = None  # where it is not ours to choose
 
@@ -41,30 +44,13 @@ class Identity:
                 )
 
 
-def identify(model: Any, revision: str | None, store: str | Path | None) -> Identity:
-    """`model` is a Hub name (or `name@revision`), a folder, a loaded pair, or a server."""
-    if isinstance(model, tuple) and len(model) == 2:
-        from .local.fingerprint import of_loaded
-
-        identity = of_loaded(model[0], model[1], store)
-    elif isinstance(model, str) and re.match("https?://", model):
-        from .server import Server
-
-        identity = Server(model).identify(store)
-    elif hasattr(model, "identify"):
-        identity = model.identify(store)
-    elif not isinstance(model, str | Path) or model == "":
-        raise ModelError(
-            "A model is a Hub name, a folder, a Server, or a loaded model with its tokenizer: "
-            "score(rows, model, tokenizer=tokenizer)."
-        )
-    elif Path(model).expanduser().is_dir():
-        identity = _in_folder(model, store)
-    else:
+def by_name(model: str | Path, revision: str | None, store: str | Path | None) -> Identity:
+    """A Hub name, `name@revision`, or a folder."""
+    if not Path(model).expanduser().is_dir():
         return _on_hub(model, revision, store)
     if revision:
-        raise ModelError(f"revision= is for Hub names, and {identity.label} is not one.")
-    return identity
+        raise ModelError(f"revision= is for Hub names, and {model} is not one.")
+    return _in_folder(model, store)
 
 
 def explain(name: str, error: BaseException) -> ModelError:
@@ -141,7 +127,7 @@ def _in_folder(model: str | Path, store: str | Path | None) -> Identity:
     settings = json.loads(card.read_bytes())
     if not (named := settings.get("base_model_name_or_path")):
         raise ModelError(f"{card} does not name its base model.")
-    base = identify(named, settings.get("revision"), store)
+    base = by_name(named, settings.get("revision"), store)
     revision = f"files-{digest(revision, base.revision)[:24]}"
     return replace(
         base,
@@ -178,3 +164,6 @@ def _of_folder(folder: Path) -> str:
 def _of_file(path: Path, changed: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+__getattr__ = moved(__name__)

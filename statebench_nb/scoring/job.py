@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..mistakes import warn
-from ..rows import describe, optional, prefixes
-from . import backends
-from .identity import Identity, ModelError
-from .progress import Progress, with_bar
-from .requests import Backend, Record, Request, in_order
-from .store import StoreError, score_key
+from ..columns import Row
+from ..errors import ModelError, NotANumber
+from ..rows import describe, optional, prefixes, problem_ids
+from .backends import connect, for_scores
+from .identity import Identity
+from .progress import Progress
+from .requests import Backend, Record, Request, Source, in_order
+from .store import Shelf, StoreError, score_key
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Job:
@@ -26,7 +30,7 @@ class Job:
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
         self.shelf, self.left_out = self._shelf(), 0
-        self.source: Any = None
+        self.source: Source  # once it is prepared, and only if there is something to compute
         self.records: pa.Table | None = None  # as last read from the shelf
         self.pending: dict[str, Request] = {}
         self._look_up(rows)
@@ -35,9 +39,7 @@ class Job:
         """Measure what is missing and check its length. No weights are loaded."""
         if not self.pending:
             return
-        self.source = source = backends.connect(
-            self.identity, self.dtype, device, trust_remote_code
-        )
+        self.source = source = connect(self.identity, self.dtype, device, trust_remote_code)
         measured = {key: self._measured(source, request) for key, request in self.pending.items()}
         if too_long := {key for key, request in measured.items() if request.length > source.limit}:
             over = {
@@ -46,39 +48,35 @@ class Job:
                 if k in too_long
             }
             dropped = _too_long(self.rows, over, self.identity.label, source.limit, skip_too_long)
-            self.left_out = self.rows.instance_id[dropped].nunique()
+            self.left_out = problem_ids(self.rows)[dropped].nunique()
             self._look_up(self.rows[~dropped])
         self.pending = {
             k: replace(measured[k], position=r.position) for k, r in self.pending.items()
         }
 
-    def run(self, client: Any = None) -> pd.DataFrame:
-        with self.resumable():
-            with_bar(self.stream(client))
+    def run(self, client: "Client | None" = None) -> pd.DataFrame:
+        """Its whole table, with nothing shown meanwhile."""
+        list(self.stream(client))
         return self.table()
 
-    def stream(self, client: Any = None, seed: int = 0) -> Generator[Progress, None, None]:
-        """Compute what is missing, and report after storing each record."""
-        if self.pending and self.identity.former:
-            from .migration import adopt
+    def progress(self) -> Progress:
+        """What is left, at the pace that the back end expects."""
+        tokens = sum(request.size for request in self.pending.values())
+        return Progress(self.identity.label, len(self.pending), tokens, pace=self.source.pace)
 
+    def stream(
+        self, client: "Client | None" = None, seed: int = 0
+    ) -> Generator[Progress, None, None]:
+        """Compute what is missing, and report after storing each record."""
+        if self.pending and self.identity.former and type(self) is Job:
             adopt(self)
         if not self.pending:
             return
-        queue = in_order(self.pending.values(), self.rows.instance_id, seed)
-        progress = Progress(self.identity.label, len(queue), sum(r.size for r in queue))
-        with self.resumable():
-            yield progress
-            with closing(self._backend(client)(queue)) as results:  # type: ignore[type-var]
-                for key, record in results:
-                    yield progress.after(self.keep(key, record).size)
-
-    @contextmanager
-    def resumable(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(self.stored_so_far()) from None
+        yield (progress := self.progress())
+        queue = in_order(self.pending.values(), problem_ids(self.rows), seed)
+        with closing(self._backend(client)(queue)) as results:
+            for key, record in results:
+                yield progress.after(self.keep(key, record).size)
 
     def keep(self, key: str, record: Record) -> Request:
         self._check(self.pending[key], record)
@@ -102,7 +100,7 @@ class Job:
 
     def whole_problems(self) -> np.ndarray:
         """Which rows belong to a problem that is finished in every format."""
-        ids = self.rows.instance_id
+        ids = problem_ids(self.rows)
         return ~ids.isin(ids[~self.finished()]).to_numpy()
 
     def table(self, wanted: np.ndarray | None = None) -> pd.DataFrame:
@@ -114,8 +112,8 @@ class Job:
             raise StoreError(f"Scores vanished from {self.shelf.folder}. Run again.")
         self._pin()
         rows = self.rows[wanted]
-        made = {"model": self.identity.label, "revision": self.identity.revision}
-        made |= {"dtype": self.dtype, "joiner": optional(rows, "row_joiner", self.joiner)}  # type: ignore[dict-item]
+        made: Row = {"model": self.identity.label, "revision": self.identity.revision}
+        made |= {"dtype": self.dtype, "joiner": optional(rows, "row_joiner", self.joiner)}
         left_out = {"problems_left_out": self.left_out} if self.left_out else {}
         return rows.assign(**made, **self._results(records, rows.index), **left_out)
 
@@ -133,7 +131,9 @@ class Job:
     def _look_up(self, rows: pd.DataFrame) -> None:
         self.rows, revision = rows, self.identity.revision
         self.keys = [
-            score_key(revision + " chat" * chat, self._method(), prompt, joiner, choices)
+            score_key(
+                f"{revision} chat" if chat else revision, self._method(), prompt, joiner, choices
+            )
             for prompt, joiner, choices, chat in self._texts()
         ]
         records = self.shelf.look_up(self.keys)
@@ -150,27 +150,27 @@ class Job:
 
     # What follows is particular to likelihoods. A job for another kind of result replaces it.
 
-    def _shelf(self) -> Any:
+    def _shelf(self) -> Shelf:
         return self.identity.shelf
 
     def _method(self) -> str:
         return self.dtype
 
-    def _measured(self, source: Any, request: Request) -> Request:
+    def _measured(self, source: Source, request: Request) -> Request:
         return source.measured(request)
 
-    def _backend(self, client: Any) -> Backend:
-        return backends.for_scores(self.source, client)
+    def _backend(self, client: "Client | None") -> Backend:
+        return for_scores(self.source, client)
 
     def _check(self, request: Request, record: Record) -> None:
         if np.isnan(np.concatenate(record["token_logliks"])).any():
-            raise FloatingPointError(
+            raise NotANumber(
                 f"{self.identity.label} gave NaN in {self.dtype} on "
                 f"{describe(self.rows, request.position)}. That row was not stored. "
                 "Check the weights, or try a wider dtype."
             )
 
-    def _results(self, records: pa.Table, index: pd.Index) -> dict[str, Any]:
+    def _results(self, records: pa.Table, index: pd.Index) -> Row:
         n, (sums, counts, tokens) = len(index), _by_choice(records["token_logliks"])
         return {
             "logliks": sums[:n],
@@ -181,11 +181,25 @@ class Job:
         } | ({"null_logliks": sums[n:]} if self.pmi else {})
 
 
+def adopt(job: Job) -> None:
+    """Take over what release 0.1 stored for a loaded model, if it gives the same on the longest."""
+    former = Job(job.rows, job.identity.former or job.identity, job.joiner, job.pmi, job.dtype)
+    records = zip(job.keys, former.shelf.look_up(former.keys).to_pylist(), strict=True)
+    if found := {key: record for key, record in records if record["key"] and key in job.pending}:
+        longest = max((job.pending[key] for key in found), key=lambda request: request.length)
+        [(key, fresh)] = job._backend(None)([longest])
+        job.keep(key, fresh)
+        now, then = (np.concatenate(r["token_logliks"]) for r in (fresh, found.pop(key)))
+        if now.shape == then.shape and np.allclose(now, then, rtol=0, atol=1e-3):
+            for key, record in found.items():
+                job.keep(key, record)
+
+
 def _too_long(
     rows: pd.DataFrame, over: dict[int, int], label: str, limit: float, allowed: bool
 ) -> pd.Series:
     """Which rows belong to a problem that the model cannot fit, if those may be dropped."""
-    ids, longest = rows.instance_id, max(over, key=over.__getitem__)
+    ids, longest = problem_ids(rows), max(over, key=over.__getitem__)
     dropped = ids.isin(ids.iloc[list(over)])
     problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
     fault = f"{label} reads at most {limit:,.0f} tokens"
@@ -197,11 +211,10 @@ def _too_long(
             f"{fault}, and {example}. Nothing is ever cut. Pass skip_too_long=True to drop "
             f"{problems} in every format, or sample with a lower max_tokens."
         )
-    warn(f"Dropped {problems} in every format, because {fault}.")
     return dropped
 
 
-def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[Any]], ...]:
+def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[object]], ...]:
     """For each record: every choice's sum, token count and token values."""
     records = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     choices = records.flatten()

@@ -1,13 +1,15 @@
 """What a back end is given, and in which order."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import pandas as pd
 
+from ..columns import Row
 from ..problems.plan import digest
+from .tokens import Encoded
 
 
 @dataclass(frozen=True)
@@ -20,21 +22,36 @@ class Request:
     position: int  # of its row
     size: int  # tokens to compute: a guess, until a back end has measured it
     length: int = 0  # of the prompt and what follows it, once measured
-    tokens: Any = None
+    tokens: Encoded = Encoded([], [], 0)  # once measured, where the back end has a tokenizer
     new_tokens: int | None = None  # the most to generate
 
-    def up_to_its_end(self, text: str) -> tuple[str, bool]:
+    def cut_at_its_end(self, text: str) -> tuple[str, bool]:
         """A reply, and whether it has ended. Outside a chat, a blank line ends it."""
         found = None if self.chat else re.search(r"(?<=[^\s:])[ \t]*\n\n", text)
         return (text[: found.start()], True) if found else (text, False)
 
 
-Record = dict[str, Any]
+Record = Row
 # A back end is one function. Given requests, it yields each one's key and record as it finishes.
-Backend = Callable[[list[Request]], Iterator[tuple[str, Record]]]
+Results = Generator[tuple[str, Record], None, None]
+Backend = Callable[[list[Request]], Results]
 
 
-def problem_order(ids: Iterable[Any], seed: int) -> list[Any]:
+class Source(Protocol):
+    """What computes for a model: this process, or a server."""
+
+    limit: float  # the most tokens that it reads
+
+    @property
+    def pace(self) -> float | None:
+        """A guess at the seconds that a token takes."""
+
+    def measured(self, request: Request) -> Request: ...
+
+    def score(self, requests: list[Request]) -> Results: ...
+
+
+def problem_order(ids: Iterable[Hashable], seed: int) -> list[Hashable]:
     """A seeded random order, in which any two problems keep their places whatever else is there."""
     return sorted(set(ids), key=lambda name: digest(seed, name))
 

@@ -1,37 +1,45 @@
-"""Ask for scores, ask how long they will take, or read a committed table."""
+"""Ask for scores, or read a committed table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Union, cast
 
 import pandas as pd
 
-from ..mistakes import public
-from ..rows import SCORED, check_rows, make_room
+from ..aliases import moved
+from ..arguments import public
+from ..columns import SCORED
+from ..errors import InputError, Interrupted, ModelError
+from ..rows import check_rows, rename_clashes
+from .backends import Model, Models, Tokenizer, identify
 from .committed import SHIPPED
-from .identity import ModelError, identify
 from .job import Job
+from .run import run
 from .store import read_table
-from .trial import time_left
 
+if TYPE_CHECKING:
+    import torch
+    from distributed import Client
+
+Dtype = Union[str, "torch.dtype"]
 DTYPES = ("float32", "bfloat16", "float16")
 
 
 @public
 def score(
     rows: pd.DataFrame,
-    model: Any,
+    model: Models,
     joiner: str = "\n",
     pmi: bool = False,
     store: str | Path | None = None,
     *,
-    tokenizer: Any = None,
+    tokenizer: Tokenizer = None,
     revision: str | None = None,
     device: str | None = None,
-    dtype: Any = "float32",
+    dtype: Dtype = "float32",
     skip_too_long: bool = False,
     trust_remote_code: bool = False,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> pd.DataFrame:
     """The rows, once for each model, with the log-likelihood of `joiner` and each choice.
 
@@ -40,69 +48,44 @@ def score(
     twice. With a Dask `client`, its workers do the computing.
     """
     jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
-    prepare(jobs, device, trust_remote_code, skip_too_long)
-    return pd.concat([job.run(client) for job in jobs], ignore_index=True)
-
-
-@public
-def estimate(
-    rows: pd.DataFrame,
-    model: Any,
-    joiner: str = "\n",
-    pmi: bool = False,
-    store: str | Path | None = None,
-    *,
-    tokenizer: Any = None,
-    revision: str | None = None,
-    device: str | None = None,
-    dtype: Any = "float32",
-    skip_too_long: bool = False,
-    trust_remote_code: bool = False,
-) -> pd.DataFrame:
-    """What `score` has left to do with these arguments: each model's rows, tokens and seconds.
-
-    A few rows are scored, to time them on this machine, and are stored like any others.
-    """
-    jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
-    prepare(jobs, device, trust_remote_code, skip_too_long)
-    return pd.DataFrame({"model": job.identity.label} | time_left(job) for job in jobs)
+    scores = run(
+        jobs,
+        client=client,
+        sum_up=False,
+        device=device,
+        trust_remote_code=trust_remote_code,
+        skip_too_long=skip_too_long,
+    )
+    if unfinished := [job for job in jobs if job.pending]:  # a program must not run on with a part
+        raise Interrupted(unfinished[0].stored_so_far())
+    return scores
 
 
 def jobs_for(
     rows: pd.DataFrame,
-    model: Any,
+    model: Models,
     joiner: str = "\n",
     pmi: bool = False,
     store: str | Path | None = None,
-    tokenizer: Any = None,
+    tokenizer: Tokenizer = None,
     revision: str | None = None,
-    dtype: Any = "float32",
+    dtype: Dtype = "float32",
     kind: Callable[..., Job] = Job,
 ) -> list[Job]:
     """A job for each model, which knows what the store lacks. Nothing is loaded yet."""
     check_rows(rows)
     dtype = dtype_name(dtype)
     if joiner != "\n" and "row_joiner" in rows and rows.row_joiner.notna().any():
-        raise ValueError("These rows set their own joiner, in row_joiner. Change it there.")
+        raise InputError("These rows set their own joiner, in row_joiner. Change it there.")
     models = as_list(model, tokenizer)
     if revision and len(models) > 1:
         raise ModelError("revision= is for one model. In a list, write name@revision.")
     if kind is Job and {"model", "logliks"} <= set(rows):  # scores, which are being replaced
         rows = rows.drop(columns=list(SCORED), errors="ignore")
-    rows = make_room(rows, SCORED if kind is Job else ())
+    rows = rename_clashes(rows, SCORED if kind is Job else ())
     identities = [identify(each, revision, store) for each in models]
     _refuse_repeats([(each.label, each.revision) for each in identities])
     return [kind(rows, each, joiner, pmi, each.dtype or dtype) for each in identities]
-
-
-def prepare(
-    jobs: list[Job],
-    device: str | None = None,
-    trust_remote_code: bool = False,
-    skip_too_long: bool = False,
-) -> None:
-    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
-        job.prepare(device, trust_remote_code, skip_too_long)
 
 
 @public
@@ -111,7 +94,7 @@ def stored(name: str) -> pd.DataFrame:
     data = SHIPPED / "data"
     tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
     if name not in tables:
-        raise ValueError(
+        raise InputError(
             f"There is no stored table {name!r}; there are {', '.join(sorted(tables))}."
         )
     if tables[name].suffix == ".csv":
@@ -119,13 +102,13 @@ def stored(name: str) -> pd.DataFrame:
     return pd.DataFrame(read_table(tables[name]).to_pydict())
 
 
-def dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Dtype) -> str:
     if (name := str(dtype).removeprefix("torch.")) not in DTYPES:
-        raise ValueError(f"dtype is one of {', '.join(DTYPES)}; not {name}.")
+        raise InputError(f"dtype is one of {', '.join(DTYPES)}; not {name}.")
     return name
 
 
-def as_list(model: Any, tokenizer: Any) -> list[Any]:
+def as_list(model: Models, tokenizer: Tokenizer) -> list[Model]:
     if tokenizer is not None:
         model = (model, tokenizer)
     if isinstance(model, tuple) and len(model) == 2 and hasattr(model[0], "state_dict"):
@@ -133,7 +116,7 @@ def as_list(model: Any, tokenizer: Any) -> list[Any]:
     if tokenizer is not None:
         raise ModelError("tokenizer= goes with one loaded model. A name or folder brings its own.")
     models = (
-        list(model)
+        list(cast(Iterable[Model], model))
         if pd.api.types.is_list_like(model) and not hasattr(model, "state_dict")
         else [model]
     )
@@ -146,3 +129,6 @@ def as_list(model: Any, tokenizer: Any) -> list[Any]:
 def _refuse_repeats(names: list[tuple[str, str]]) -> None:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ModelError(f"{repeated[0][0]} is listed twice. Name each model once.")
+
+
+__getattr__ = moved(__name__)

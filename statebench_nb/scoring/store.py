@@ -14,13 +14,14 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..columns import Row
+from ..errors import Brief
 from .committed import SHIPPED
 
 FORMAT_VERSION = 1
@@ -42,8 +43,8 @@ _OUR_FILE = re.compile(r"\d+-[0-9a-f]{32}\.parquet")
 _MERGE_EVERY = 32  # single rows merge into files of 32, and those into files of 1,024
 
 
-class StoreError(OSError):
-    pass
+class StoreError(Brief, OSError):
+    """A store that cannot be read or written."""
 
 
 def score_key(revision: str, dtype: str, prefix: str, joiner: str, choices: Sequence[str]) -> str:
@@ -106,7 +107,7 @@ class Shelf:
             table = pa.concat_tables([self.schema.empty_table(), *tables])
             return table.take(pc.index_in(pa.array(keys, pa.string()), table["key"]))
 
-    def add(self, records: list[dict[str, Any]]) -> None:
+    def add(self, records: list[Row]) -> None:
         level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
         self._write(pa.Table.from_pylist(records, self.schema), level)
         for level in (0, 1):
@@ -136,12 +137,12 @@ class Unstored(Shelf):
     lasts = False
 
     def __init__(self, schema: pa.Schema = SCHEMA) -> None:
-        self.schema, self.records = schema, dict[str, dict[str, Any]]()
+        self.schema, self.records = schema, dict[str, Row]()
 
     def look_up(self, keys: Sequence[str]) -> pa.Table:
         return pa.Table.from_pylist([self.records.get(key, {}) for key in keys], self.schema)
 
-    def add(self, records: list[dict[str, Any]]) -> None:
+    def add(self, records: list[Row]) -> None:
         self.records |= {record["key"]: record for record in records}
 
     def beside(self, subfolder: str, schema: pa.Schema) -> Shelf:

@@ -5,7 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # Some chat templates write today's date, and a score must not depend on the day it was computed.
 CHAT_DATE = datetime(2025, 1, 1)
@@ -27,7 +32,11 @@ class Encoded:
 
 
 def encode(
-    tokenizer: Any, prefix: str, joiner: str, choices: Sequence[str], chat: bool = False
+    tokenizer: "PreTrainedTokenizerBase",
+    prefix: str,
+    joiner: str,
+    choices: Sequence[str],
+    chat: bool = False,
 ) -> Encoded:
     """Tokenize each whole text, and cut all at the first place where one leaves the prompt.
 
@@ -39,7 +48,7 @@ def encode(
     texts = [prefix, *(prefix + joiner + choice for choice in choices)]
     prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if not all(wholes):
-        raise ValueError("The tokenizer makes no tokens of this text; is it the model's own?")
+        raise InputError("The tokenizer makes no tokens of this text; is it the model's own?")
     row = split(prompt, wholes, [] if chat else _opening(tokenizer))
     return row if row.context else replace(row, context=[_start_token(tokenizer)])
 
@@ -51,7 +60,7 @@ def split(prompt: list[int], wholes: list[list[int]], opening: list[int]) -> Enc
     return Encoded(opening + prompt[:cut], [w[cut:] for w in wholes], len(opening) + len(prompt))
 
 
-def in_template(tokenizer: Any, messages: str) -> str:
+def in_template(tokenizer: "PreTrainedTokenizerBase", messages: str) -> str:
     from jinja2 import TemplateError
 
     today = r"""strftime_now\(\s*(['"])(.*?)\1\s*\)"""
@@ -59,31 +68,31 @@ def in_template(tokenizer: Any, messages: str) -> str:
         today, lambda call: repr(CHAT_DATE.strftime(call[2])), tokenizer.get_chat_template()
     )
     if "strftime_now(" in template:
-        raise ValueError("This chat template reads the clock in a way that cannot be held fixed.")
+        raise InputError("This chat template reads the clock in a way that cannot be held fixed.")
     try:
         options = {"chat_template": template, "tokenize": False, "add_generation_prompt": True}
         return str(tokenizer.apply_chat_template(json.loads(messages), **options))
     except TemplateError as error:
-        raise ValueError(f"The model's chat template refuses this dialogue: {error}") from None
+        raise InputError(f"The model's chat template refuses this dialogue: {error}") from None
 
 
-def shared(a: list[Any], b: list[Any]) -> int:
+def shared(a: Sequence[object], b: Sequence[object]) -> int:
     """How many tokens two texts have in common at their start."""
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
-def _opening(tokenizer: Any) -> list[int]:
+def _opening(tokenizer: "PreTrainedTokenizerBase") -> list[int]:
     """The special tokens that the tokenizer puts before a text. Those after it are not wanted."""
     marked = tokenizer("a", return_special_tokens_mask=True)
     mask = marked["special_tokens_mask"]
     return list(marked["input_ids"][: mask.index(0) if 0 in mask else 0])
 
 
-def _start_token(tokenizer: Any) -> int:
+def _start_token(tokenizer: "PreTrainedTokenizerBase") -> int:
     for token in (tokenizer.bos_token_id, tokenizer.eos_token_id):
         if token is not None:
             return int(token)
-    raise ValueError(
+    raise InputError(
         "Scoring without a prompt needs a BOS or EOS token; the tokenizer has neither."
     )

@@ -1,29 +1,5 @@
 """Notebook output. Whatever is passed in is shown as text, never as markup."""
 
-from ..plot.names import listed, short_names, span
-from .browsing import behind, flipped, picker, problem, side_by_side
-from .findings import extremes, paragraph
-from .sentences import bullets, duration, gap, name, size, text, verdict
-from .tables import readable, table
+from ..aliases import lazy
 
-__all__ = [
-    "behind",
-    "bullets",
-    "duration",
-    "extremes",
-    "flipped",
-    "gap",
-    "listed",
-    "name",
-    "paragraph",
-    "picker",
-    "problem",
-    "readable",
-    "short_names",
-    "side_by_side",
-    "size",
-    "span",
-    "table",
-    "text",
-    "verdict",
-]
+__getattr__, __dir__, __all__ = lazy(__name__)  # the names are in __init__.pyi

@@ -1,21 +1,27 @@
 """The problems behind a count, as a page and as a picker. Prompts are text, never markup."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import partial
 from html import escape
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 from IPython.display import display
 
-from ..analysis.grading import MARKS, RULES, marked, with_plain
-from ..analysis.pairs import matched
-from ..mistakes import public
-from ..plot.names import RESULTS, labels, splits
-from ..rows import REQUIRED, SETTINGS, bare, is_ours, require
-from .sentences import page, text
+from ..analysis.account import RANKED_BY, labels
+from ..analysis.grading import MARKS, marked, ranked_values, with_plain
+from ..analysis.pairs import Side, matched
+from ..arguments import public
+from ..columns import REQUIRED, RESULTS, STAMP, Row, keys_of, settings_in
+from ..errors import InputError
+from ..rows import bare, optional, require
+from ..words import page
+from .sentences import text
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget
 
 _TEXT = (
     "white-space:pre-wrap;overflow-wrap:anywhere;text-align:left;line-height:1.35;margin:0;"
@@ -24,11 +30,26 @@ _TEXT = (
 )
 
 
+class _Flip(NamedTuple):
+    """A problem that is right on one side only."""
+
+    size: int  # of its two prompts
+    where: str  # the model and setting, if there are several
+    name: Hashable
+    winner: Side
+    group: pd.DataFrame
+    places: list[int]
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.group.iloc[self.places]
+
+
 @public
 def problem(row: pd.Series | pd.DataFrame) -> None:
     """A row's prompt and choices, with the right one marked and any scores beside them."""
     if not isinstance(row, pd.Series | pd.DataFrame):
-        raise ValueError("problem takes a row, such as rows.iloc[0], or a few rows.")
+        raise InputError("problem takes a row, such as rows.iloc[0], or a few rows.")
     require(rows := row.to_frame().T if isinstance(row, pd.Series) else row, REQUIRED[1:])
     for own in rows.to_dict("records"):
         lines = [f"── {own['formatter']} ".ljust(72, "─"), own["prefix"], ""]
@@ -40,31 +61,31 @@ def problem(row: pd.Series | pd.DataFrame) -> None:
 
 @public
 def flipped(
-    scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter", rule: str = "sum"
+    scores: pd.DataFrame, a: Side, b: Side, on: str = "formatter", rule: str = "sum"
 ) -> dict[str, pd.DataFrame]:
     """Each problem that is right on one side only, shortest first: a caption, and its two rows."""
-    return {
-        f"{where}{name}: right only as {winner}": rows[[c for c in rows if c not in MARKS]].iloc[
-            places
-        ]
-        for _, where, name, winner, rows, places in _flips(scores, a, b, on, rule)
-    }
+    found = {}
+    for flip in _flips(scores, a, b, on, rule):
+        rows = flip.rows.assign(ranked_by=flip.rows["_rule"]) if on == "rule" else flip.rows
+        found[f"{flip.where}{flip.name}: right only as {flip.winner}"] = rows.drop(
+            columns=list(MARKS), errors="ignore"
+        )
+    return found
 
 
 @public
 def side_by_side(rows: pd.DataFrame, rule: str = "sum") -> None:
     """Scored rows in columns: each prompt, and its choices with their scores."""
     require(rows, REQUIRED)
-    compared = "rule" in rows and rows.rule.isin([*RULES, "generated"]).all()  # as `flipped` gives
-    parts = (
-        marked(rows.iloc[[i]], own)
-        for i, own in enumerate(rows.rule if compared else [rule] * len(rows))
-    )
+    rules = optional(rows, "ranked_by", rule)  # as `flipped` gives them
+    parts = (marked(rows.iloc[[i]], own) for i, own in enumerate(rules))
     display(_shown(pd.concat(parts)), raw=True)
 
 
 @public
-def picker(scores: pd.DataFrame, a: Any, b: Any, on: str = "formatter", rule: str = "sum") -> Any:
+def picker(
+    scores: pd.DataFrame, a: Side, b: Side, on: str = "formatter", rule: str = "sum"
+) -> "Widget":
     """A widget that shows any of the `flipped` problems `side_by_side`."""
     return _picker(_flips(scores, a, b, on, rule), f"No problem flips between {a} and {b}.", on)
 
@@ -78,17 +99,17 @@ def behind(
 
     require(table, ["a", "b", "only_a", "only_b"])
     table, scores, counts = table.reset_index(drop=True), with_plain(scores), {}
-    keys = [c for c in table if c in scores and c not in {*RESULTS, on}]
+    keys = [c for c in table if c in scores and c not in {*RESULTS, STAMP, "rule", on}]
     varying = [
-        c for c in ["model", *splits(table, "n", "a", "b")] if c in keys and table[c].nunique() > 1
+        c for c in ["model", *keys_of(table, "a", "b")] if c in keys and table[c].nunique() > 1
     ]
 
-    def flips_of(row: pd.Series, side: str) -> list[Any]:
+    def flips_of(row: pd.Series, side: str) -> list[_Flip]:
         own = scores
         for key in (key for key in keys if pd.notna(row[key])):
             own = own[own[key] == row[key]]
         return [
-            f for f in _flips(own, row.a, row.b, on, row.get("rule", rule)) if f[3] == row[side]
+            f for f in _flips(own, row.a, row.b, on, row.get("rule", rule)) if f.winner == row[side]
         ]
 
     for where, (_, row) in zip(labels(table, varying), table.iterrows(), strict=True):
@@ -100,8 +121,7 @@ def behind(
     if not counts:
         return text("No problem flips.")
     name = next(iter(counts))
-    *_, rows, places = counts[name]()[0]
-    shown = _shown(rows.iloc[places], on)
+    shown = _shown(counts[name]()[0].rows, on)
     summary = f"<summary>{escape(name)}. The shortest of them:</summary>"
     display(
         page(
@@ -116,7 +136,7 @@ def behind(
         ipywidgets.VBox(),
     )
 
-    def open_count(_: Any = None) -> None:
+    def open_count(_: object = None) -> None:
         box.children = (
             [_picker(list(counts.values())[menu.index - 1](), "", on)] if menu.index else []
         )
@@ -125,8 +145,7 @@ def behind(
     display(ipywidgets.VBox([menu, box]))
 
 
-def _flips(scores: pd.DataFrame, a: Any, b: Any, on: str, rule: str) -> list[Any]:
-    """For each flip: its size, group, id and winner, its group's rows, and its places in them."""
+def _flips(scores: pd.DataFrame, a: Side, b: Side, on: str, rule: str) -> list[_Flip]:
     require(scores, REQUIRED)
     groups, found = list(matched(scores, [a, b], on, rule=rule)), []
     names = pd.DataFrame([group.labels for group in groups])
@@ -138,32 +157,38 @@ def _flips(scores: pd.DataFrame, a: Any, b: Any, on: str, rule: str) -> list[Any
             if min(x, y) >= 0 and right[x] != right[y]:
                 winner = a if right[x] > right[y] else b
                 found.append(
-                    (sizes[x] + sizes[y], where and f"{where}, ", name, winner, group.rows, [x, y])
+                    _Flip(
+                        sizes[x] + sizes[y],
+                        where and f"{where}, ",
+                        name,
+                        winner,
+                        group.rows,
+                        [x, y],
+                    )
                 )
-    return sorted(found, key=lambda flip: flip[0])
+    return sorted(found, key=lambda flip: flip.size)
 
 
-def _picker(flips: list[Any], otherwise: str, on: str) -> Any:
+def _picker(flips: list[_Flip], otherwise: str, on: str) -> "Widget":
     import ipywidgets
 
     if not flips:
         return ipywidgets.HTML(escape(otherwise))
     entries = [
-        f"{number}. {where}right only as {winner}: {_about(rows.iloc[places[0]])}"
-        for number, (_, where, _, winner, rows, places) in enumerate(flips, 1)
+        f"{number}. {flip.where}right only as {flip.winner}: {_about(flip.rows.iloc[0])}"
+        for number, flip in enumerate(flips, 1)
     ]
     menu, shown = _menu(entries, "Problem"), ipywidgets.HTML()
 
-    def open_problem(_: Any = None) -> None:
-        *_, rows, places = flips[menu.index]
-        shown.value = _shown(rows.iloc[places], on)["text/html"]
+    def open_problem(_: object = None) -> None:
+        shown.value = _shown(flips[menu.index].rows, on)["text/html"]
 
     open_problem()
     menu.observe(open_problem, "index")
     return ipywidgets.VBox([menu, shown])
 
 
-def _menu(entries: list[str], name: str, first: int = 1) -> Any:
+def _menu(entries: list[str], name: str, first: int = 1) -> "Widget":
     """A menu beside its number. JupyterLab takes a menu's arrow keys, and leaves a number box's."""
     import ipywidgets
     import traitlets
@@ -189,20 +214,16 @@ def _about(row: pd.Series) -> str:
 
 def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
     """Graded rows in columns, or one above another where the page is narrow."""
-    varying = [
-        c
-        for c in ("model", "rule", on, *SETTINGS)
-        if c in rows and rows[c].astype(str).nunique() > 1
-    ]
-    varying = [c for c in varying if c in (on, "model", "rule") or is_ours(rows, c)]
+    settings = ("model", "_rule", *([] if on == "rule" else [on]), *settings_in(rows))
+    varying = [c for c in settings if rows[c].astype(str).nunique() > 1]
     if "row_joiner" in rows and on != "joiner":  # it follows from the format
         varying = [column for column in varying if column != "joiner"]
     names = labels(rows, list(dict.fromkeys(["formatter", *varying])))
     markup, plain = "", []
-    for name, row in zip(names, rows.to_dict("records"), strict=True):
+    for place, (name, row) in enumerate(zip(names, rows.to_dict("records"), strict=True)):
         outcome = "right" if row["_correct"] == 1 else "tied" if row["_tie"] else "wrong"
         title = f"{name}: {'unreadable' if row.get('_unreadable') is True else outcome}"
-        lines, prompt = list(_lines(row)), _dialogue(row) + row["prefix"]
+        lines, prompt = list(_lines(rows.iloc[[place]])), _dialogue(row) + row["prefix"]
         plain.append("\n".join([title, prompt, *map("".join, lines)]))
         box = "max-height:16em;overflow:auto;border:1px solid #8888;padding:0.5em"
         # A browser drops one newline after <pre>, which must not be the prompt's own.
@@ -215,7 +236,9 @@ def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
                 ">\n", ">", not line.startswith("\n")
             )
         markup += "</div>"
-    key = "<p>✓ the right answer; → the model's. Numbers are summed log-likelihoods.</p>"
+    ranked = dict.fromkeys(RANKED_BY[rule] for rule in rows["_rule"] if rule in RANKED_BY)
+    numbers = f" Numbers give {', then '.join(ranked)}." if ranked else ""
+    key = f"<p>✓ the right answer; → the model's.{numbers}</p>"
     style = (
         "display:flex;flex-wrap:wrap;gap:1em;line-height:1.4;color:var(--jp-content-font-color1)"
     )
@@ -225,17 +248,21 @@ def _shown(rows: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
     )
 
 
-def _dialogue(row: dict[Any, Any]) -> str:
+def _dialogue(row: Row) -> str:
     turns = json.loads(row["chat_turns"]) if isinstance(row.get("chat_turns"), str) else None
     said = "".join(f"[{turn['role']}] {turn['content']}\n\n" for turn in turns or ())
     return "" if turns is None else f"{said}[user] "
 
 
-def _lines(row: dict[Any, Any]) -> Iterator[tuple[str, str]]:
+def _lines(one_row: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Each choice, after its marks and the number that the row's rule ranks."""
+    [row] = one_row.to_dict("records")
     right = int(row["correct_choice_index"])
-    if isinstance(row.get("_unreadable"), bool):
+    if row["_rule"] == "generated":
         yield from (("✓  ", row["choices"][right]), ("→  ", row.get("generated", "")))
         return
-    for i, (score, choice) in enumerate(zip(row["logliks"], row["choices"], strict=True)):
-        chosen = score == max(row["logliks"]) if row["_tie"] else i == row["_answer"]
-        yield f"{'✓' if i == right else ' '}{'→' if chosen else ' '}{score:8.2f}  ", choice
+    [values], _ = ranked_values(one_row, row["_rule"])
+    places = 2 if row["_rule"] in ("sum", "shared", "pmi") else 4
+    for i, (value, choice) in enumerate(zip(values, row["choices"], strict=True)):
+        chosen = value == max(values) if row["_tie"] else i == row["_answer"]
+        yield f"{'✓' if i == right else ' '}{'→' if chosen else ' '}{value:8.{places}f}  ", choice

@@ -8,16 +8,13 @@ from collections.abc import Iterable
 import pandas as pd
 from IPython.display import display
 
-from ..mistakes import public
-from ..plot.names import counted, labels, short_names, splits
+from ..aliases import moved
+from ..analysis.account import account, labels, problems_in, sentences, unreadable
+from ..arguments import public
+from ..columns import Row, keys_of
+from ..errors import InputError
 from ..rows import require
-
-NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook typesets text between two dollar signs
-
-
-def page(markup: str, plain: str) -> dict[str, str]:
-    """An output that a notebook shows as `markup`, and anything else as `plain`."""
-    return {"text/html": f'<div class="{NO_MATH}">{markup}</div>', "text/plain": plain}
+from ..words import counted, listed, name, page, percent, points
 
 
 def text(*sentences: str) -> None:
@@ -34,47 +31,36 @@ def bullets(items: Iterable[str]) -> None:
     display(page(f"<ul>{shown}</ul>", plain), raw=True)
 
 
-def name(model: str) -> str:
-    """A model's name without its owner."""
-    return str(short_names(pd.Series([model]))[0])
-
-
 def size(model: str) -> float:
     """The number of parameters that a model's name states, as in 135M or 0.6B; else NaN."""
     found = re.search(r"(?<![\w.])(\d+(?:\.\d+)?)([MB])(?![A-Z\d])", name(model).upper())
     return float(found[1]) * {"M": 1e6, "B": 1e9}[found[2]] if found else math.nan
 
 
-def duration(seconds: float) -> str:
-    """A rough time, such as '40 seconds', '12 minutes' or '2.5 hours'."""
-    if seconds < 100:
-        return f"{max(5, 5 * round(seconds / 5))} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
-
-
 @public
 def gap(comparison: pd.Series) -> str:
     """One row of a `flips` table, as its difference in points with the interval."""
     if not isinstance(comparison, pd.Series | dict) or "difference" not in comparison:
-        raise ValueError("gap takes one row of a flips table, such as table.iloc[0].")
+        raise InputError("gap takes one row of a flips table, such as table.iloc[0].")
     value, low, high = (
-        f"{points:+}".replace("-", "−") if (points := round(100 * comparison[key])) else "0"
-        for key in ("difference", "low", "high")
+        points(comparison[key], signed=True) for key in ("difference", "low", "high")
     )
     kind = "anytime interval" if comparison.get("interval") == "anytime" else "interval"
-    return f"{value} point{'s' * (value[1:] != '1')} (95% {kind} {low} to {high})"
+    return f"{value} point{'' if value[1:] == '1' else 's'} (95% {kind} {low} to {high})"
 
 
 @public
 def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> None:
     """Which rows of a `compare` table show an effect, and what the others' intervals exclude."""
-    require(comparisons, ["difference", "low", "high", "p_holm", *["a", "b"] * (names is None)])
+    require(
+        comparisons, ["difference", "low", "high", "p_holm", *(["a", "b"] if names is None else [])]
+    )
     if names is None:
         comparisons = comparisons.reset_index(drop=True)
-        keys = [key for key in ["model", *splits(comparisons, "n", "a", "b")] if key in comparisons]
+        keys = [key for key in ["model", *keys_of(comparisons, "a", "b")] if key in comparisons]
         where = labels(comparisons, [key for key in keys if comparisons[key].nunique() > 1])
         names = (
-            f"{w}{', ' * bool(w)}{a} minus {b}"
+            f"{w}, {a} minus {b}" if w else f"{a} minus {b}"
             for w, a, b in zip(where, comparisons.a, comparisons.b, strict=True)
         )
     named = comparisons.assign(label=list(names))
@@ -86,6 +72,8 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
     if len(named) == 1:
         differs = "differs" if len(found) else "is not shown to differ"
         count = f"Accuracy {differs} at the 5% level."
+    told = account(comparisons)
+    count = " ".join(filter(None, [count, sentences(told.stop, told.unreadable)]))
     if len(found):
         text(count)
         bullets(f"{row.label}: {gap(row)}." for _, row in found.iterrows())
@@ -96,16 +84,51 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
 
 
 def _nulls(rest: pd.DataFrame, whose: str) -> str:
-    def beyond(change: str, limits: Iterable[float]) -> str:
-        points = math.ceil(100 * max([0, *limits]))
-        return f"a {change} of more than {counted(points, 'point')}" if points else f"any {change}"
-
+    excluded = []
+    for change, limit in (("loss", -rest.low.min()), ("gain", rest.high.max())):
+        if limit <= 0:
+            excluded.append(f"any {change}")
+        elif (most := max(1, int(points(limit)))) < 100:  # no difference could be larger
+            excluded.append(f"a {change} of more than {counted(most, 'point')}")
     subject = f"{whose} 95% intervals each exclude"
     if len(rest) == 1:
         subject = f"The 95% interval for {rest.label.iloc[0]} excludes"
-    sentence = f"{subject} {beyond('loss', -rest.low)} and {beyond('gain', rest.high)}."
+    sentence = (
+        f"{subject} {listed(excluded)}."
+        if excluded
+        else "There are too few problems to rule anything out."
+    )
     narrowly = rest.label[(rest.low > 0) | (rest.high < 0)]
     if narrowly.empty:
         return sentence
     which = f" ({'; '.join(narrowly)})" if len(rest) > 1 else ""
     return f"{sentence} Intervals are not corrected, so they can leave out zero{which}."
+
+
+@public
+def extremes(table: pd.DataFrame) -> None:
+    """Each model's best and worst formats in an `accuracy` table, for each setting."""
+    require(table, ["model", "formatter", "n", "accuracy", "chance"])
+    table = table.reset_index(drop=True)
+    settings = labels(table, ["model", *keys_of(table, "formatter")])
+    for who, own in table.groupby(settings, sort=False):
+        ends = []
+        for level in dict.fromkeys((own.accuracy.max(), own.accuracy.min())):
+            formats = map(format_of, own[own.accuracy == level].to_dict("records"))
+            ends.append(f"{percent(level)} as {listed(formats)}")
+        text(f"On {problems_in(own)}, {who} scores {', down to '.join(ends)}.", blind_guess(own))
+
+
+def format_of(row: Row) -> str:
+    """An `accuracy` row's format, with its unreadable answers."""
+    count = unreadable(row.get("unreadable", 0))
+    return f"{row['formatter']} ({count})" if count else str(row["formatter"])
+
+
+def blind_guess(table: pd.DataFrame) -> str:
+    if "floor" in table and table.floor.mean() > table.chance.mean() + 1e-9:
+        return f"A guesser who ignores the prompt gets {percent(table.floor.mean())}."
+    return ""
+
+
+__getattr__ = moved(__name__)

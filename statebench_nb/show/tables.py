@@ -1,84 +1,94 @@
 """Result tables for the screen."""
 
-import html
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
-from IPython.display import display
+from IPython.display import Image, display
 
-from ..mistakes import public
-from ..plot.export import flat
-from ..plot.names import left_out, short_names
-from ..plot.paper import with_interval
-from ..rows import is_ours
-from .sentences import page
-
-_SHARES = ("accuracy", "difference", "low", "high", "chance")
-# Common words, which are shares only in the table of ours that has the column named first.
-_SHARES_WITH = {
-    "chance": ("floor",),
-    "best_held_out": ("best_held_out", "best", "worst", "mean", "spread", "expected"),
-    "pairings": ("least", "most"),
-    "best_level": ("effect",),
-}
+from ..aliases import moved
+from ..analysis.account import account, sentences
+from ..arguments import public
+from ..columns import kind_of
+from ..plot.export import Exportable, figure_of, flat
+from ..plot.paper import compact
+from ..plot.spelling import speller
+from ..scoring.progress import in_notebook
+from ..words import page
 
 
 @public
 def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
-    """A table of results, narrow enough for a page. The columns `shares` are percentages too."""
-    shown, beneath = _narrow(flat(results).reset_index(drop=True), shares)
-    markup = shown.to_html(index=False, border=0).replace("<td>", '<td style="white-space:nowrap">')
+    """A table of results, narrow enough for a page."""
+    _display(*_narrow(flat(results).reset_index(drop=True), shares))
+
+
+def as_saved(figure_or_table: Exportable, paths: list[Path], names: Mapping[str, str]) -> None:
+    """Show what `Study.save` has written, with links to its files."""
+    by_kind = {path.suffix[1:]: path for path in paths}
+    if "png" in by_kind:
+        import matplotlib.pyplot as plt
+
+        plt.close(figure_of(figure_or_table))  # or the notebook would show it a second time
+        if in_notebook():  # a third larger than in print
+            png, said = by_kind["png"].read_bytes(), by_kind.get("txt")
+            alt = said.read_text("utf-8").strip() if said else paths[0].stem
+            display(Image(png, width=int.from_bytes(png[16:20]) * 130 // 300, alt=alt))
+    else:
+        shown, beneath = _narrow(results := flat(figure_or_table).reset_index(drop=True), ())
+        spell = speller([results], names)
+        shown = shown.map(lambda cell: spell(str(cell))) if names else shown
+        if in_notebook():
+            _display(shown, beneath)
+        else:
+            print(shown.to_string(index=False))
+    if not in_notebook():
+        return print(f"Saved {paths[0].stem} in {paths[0].parent}")
+    near = {
+        kind: Path(os.path.relpath(path) if path.resolve().drive == Path.cwd().drive else path)
+        for kind, path in by_kind.items()
+    }
+    links = " · ".join(
+        f'<a href="{quote(path.as_posix())}">{kind}</a>' for kind, path in near.items()
+    )
+    place = escape(near["csv" if "csv" in near else "png"].with_suffix("").as_posix())
+    output = page(
+        f"<small>Saved as {place}: {links}</small>", f"Saved {paths[0].stem}: {', '.join(near)}"
+    )
+    display(output, raw=True, metadata={"statebench_nb": {"saved": [path.name for path in paths]}})
+
+
+def _display(shown: pd.DataFrame, beneath: str) -> None:
+    with pd.option_context("display.max_colwidth", None):
+        markup = shown.to_html(index=False, border=0).replace(
+            "<td>", '<td style="white-space:nowrap">'
+        )
     markup = f'<div style="overflow-x:auto">{markup}</div>'
     plain = "\n".join(filter(None, [shown.to_string(index=False), beneath]))
-    display(page(f"{markup}<small>{html.escape(beneath)}</small>", plain), raw=True)
-
-
-def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
-    """Results as text, with short model names, percentages and rounded p-values."""
-    same = [c for c in ("source", "wording") if is_ours(results, c) and results[c].nunique() == 1]
-    shown = results.drop(columns=same)
-    if "model" in shown:
-        shown["model"] = short_names(shown.model)
-    elif {"a", "b"} <= set(shown):
-        sides = short_names(pd.concat([shown.a, shown.b])).tolist()
-        shown = shown.assign(a=sides[: len(shown)], b=sides[len(shown) :])
-    if "joiner" in shown:
-        shown["joiner"] = [j if str(j).strip() else repr(j) for j in shown.joiner]
-    floats = shown.select_dtypes(float)
-    patterns = {c: "{:.1f}" if (floats[c].dropna() % 1).any() else "{:.0f}" for c in floats}
-    patterns |= dict.fromkeys(
-        (*_SHARES, *([shares] if isinstance(shares, str) else shares)), "{:z.1%}"
-    )
-    patterns |= {c: "{:z.1%}" for key in _SHARES_WITH if key in shown for c in _SHARES_WITH[key]}
-    if "nats" in shown:  # its interval is in nats too
-        patterns |= dict.fromkeys(("nats", "low", "high"), "{:z.2f}")
-    patterns |= {column: "{:.2g}" for column in shown if f"{column}_".startswith("p_")}
-    for column in (
-        shown.infer_objects().select_dtypes("number").columns.intersection(list(patterns))
-    ):
-        shown[column] = shown[column].map(patterns[column].format, na_action="ignore")
-    return shown.astype(object).fillna("")
+    display(page(f"{markup}<small>{escape(beneath)}</small>", plain), raw=True)
 
 
 def _narrow(results: pd.DataFrame, shares: Iterable[str]) -> tuple[pd.DataFrame, str]:
     """Intervals join their estimates, and what every row has in common goes beneath."""
-    shown, has = readable(results, shares), set(results).issuperset
-    estimate = next(
-        (c for c in ("difference", "spread", "accuracy") if has({c, "n", "low", "high"})), None
-    )
-    if estimate is None or results.empty:
+    shown, title = compact(results, shares)
+    if kind_of(results) is None or results.empty:
         return shown, ""
-    ends = zip(results[estimate], results.low, results.high, strict=True)
-    shown[estimate] = [with_interval(*three, signed=estimate == "difference") for three in ends]
-    hidden = ["low", "high", "problems_left_out"]
-    hidden += ["both", "neither", "p_exact", "p_mid", "p_anytime"] * has({"p_holm"})
-    hidden += [c for c in ("unpaired", "ties") if c in results and not results[c].any()]
+    hidden = [
+        "problems_left_out",
+        *(c for c in ("unpaired", "ties") if c in results and not results[c].any()),
+    ]
+    if "p_holm" in results:
+        hidden += ["both", "neither", "p_exact", "p_mid", "p_anytime"]
+    hidden += [c for c in ("rule", "interval", "asked") if c in shown and shown[c].nunique() == 1]
     shown = shown.drop(columns=hidden, errors="ignore")
-    fixed = ("model", "formatter", "n", "formats", "chance", "floor", "interval", "asked")
+    fixed = ("model", "formatter", "n", "formats", "chance", "floor")
     same = [c for c in fixed if c in shown and len(shown) > 1 and shown[c].nunique() == 1]
-    common = "; ".join(f"{column}: {shown[column][0]}" for column in same)
-    scale = "percent" if estimate == "accuracy" else "points"
-    unit = f"{estimate.capitalize()} in {scale}, with its 95% interval."
-    return shown.drop(columns=same), " ".join(
-        filter(None, [common and f"{common}.", unit, left_out(results)])
-    )
+    common, told = "; ".join(f"{column}: {shown[column][0]}" for column in same), account(results)
+    unit = title and f"{title}, with {told.intervals or '95% intervals'}"
+    return shown.drop(columns=same), sentences(common, unit, *told[2:])
+
+
+__getattr__ = moved(__name__)

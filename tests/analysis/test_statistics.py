@@ -4,9 +4,9 @@ import itertools
 
 import pandas as pd
 import pytest
-from statebench_nb.statistics import wilson
 
 import statebench_nb as sb
+from statebench_nb.analysis.statistics import wilson
 
 
 @pytest.mark.parametrize(

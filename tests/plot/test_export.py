@@ -177,7 +177,7 @@ def test_names_appear_as_typed():
     names = [f"_{'A long name ' * 5}with $5 and $6, number {n}" for n in (1, 2)]
     for plot in ("accuracy", "by"):
         texts = check_text(np.ravel(PLOTS[plot](made_up(["lab/m@refs/pr/1"], names)))[0].figure)
-        assert {*names, "m@refs/pr/1"} <= {" ".join(text.split()) for text in texts}
+        assert {*names, "m@refs/pr/1"} <= {" ".join(t.replace("\\$", "$").split()) for t in texts}
 
 
 def test_the_users_font_is_kept():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import statebench_nb as sb
 from statebench_nb import rows as row_rules
-from statebench_nb.problems import files
+from statebench_nb.extras.files import records as files
 from statebench_nb.problems.wording import BUILT_IN
 
 ROWS = pd.DataFrame(

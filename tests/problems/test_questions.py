@@ -51,7 +51,7 @@ def test_tables_and_datasets():
 
 
 def test_real_files(shared):
-    table = sb.questions(sorted((shared / "mmlu").glob("*.csv")))
+    table = sb.questions(sorted((shared / "mmlu").glob("*_val.csv")))
     assert len(table) == table.instance_id.nunique() == 115
     assert (table.choices[1][3], table.correct_choice_index[0]) == ("2,3-dimethylbutane", 1)
 

@@ -62,14 +62,15 @@ def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp
     assert tables
     for table in tables:
         pd.testing.assert_frame_equal(
-            pd.read_csv(table), pd.read_csv(ROOT / "figures" / table.name)
+            pd.read_csv(table), pd.read_csv(ROOT / "figures" / path.stem / table.name)
         )
 
 
 def test_the_gallery_lists_every_exported_file():
     gallery = (ROOT / "figures/README.md").read_text("utf-8")
     assert gallery == notebooks.gallery(notebooks.paths(), ROOT / "figures")
-    assert [f.name for f in ROOT.glob("figures/*.*") if f.name not in gallery] == ["README.md"]
+    files = [f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/[0-9]*/*")]
+    assert files and not [name for name in files if name not in gallery]
 
 
 @pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
@@ -90,8 +91,9 @@ def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
             exec(cell.source, names)
             names |= changes if "parameters" in cell.metadata.get("tags", ()) else {}
     assert "tiny-llama" in capsys.readouterr().out
-    [folder] = (tmp_path / "figures").iterdir()
-    assert folder.name.startswith("tiny-llama-") and not (tmp_path / "tracked").exists()
+    folders = list((tmp_path / "figures").iterdir())
+    assert any(f.name.startswith("tiny-llama-") for f in folders)
+    assert not (tmp_path / "tracked").exists()
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])

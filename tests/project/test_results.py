@@ -88,7 +88,7 @@ def test_the_readmes_figures(sample):
 
 def exported(name, *index):
     """test_notebooks.py ties these tables to the stored scores."""
-    table = pd.read_csv(ROOT / "figures" / f"{name}.csv")
+    [table] = map(pd.read_csv, ROOT.glob(f"figures/[0-9]*/{name}.csv"))
     return table.set_index(list(index)).sort_index() if index else table
 
 

@@ -4,7 +4,8 @@ import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.scoring import progress, trial
+from statebench_nb.extras import estimate as trial
+from statebench_nb.scoring import progress
 from statebench_nb.scoring.local.loading import Loader
 from statebench_nb.scoring.local.scorer import Scorer
 

@@ -6,7 +6,7 @@ import tiny
 import torch
 
 import statebench_nb as sb
-from statebench_nb.scoring.identity import identify
+from statebench_nb.scoring.backends import identify
 from statebench_nb.scoring.job import Job
 from statebench_nb.scoring.local import loading, scorer
 from statebench_nb.scoring.store import score_key

@@ -18,7 +18,7 @@ import torch
 from transformers import AutoTokenizer
 
 import statebench_nb as sb
-from statebench_nb.scoring import http
+from statebench_nb.extras.servers import http
 
 ROWS, KEY = tiny.rows(30, 9, 20), "sk-secret-123"
 

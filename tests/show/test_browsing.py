@@ -63,4 +63,4 @@ def test_rules_are_compared_and_obeyed():
     assert not show.flipped(other, "<a>", "b")
     menu, page = show.picker(other, "<a>", "b", rule="token").children
     assert menu.value.startswith("1. right only as <a>: both <a>")
-    assert "✓→   -3.00" in read(page.value)[0]
+    assert "✓→ -1.0000" in read(page.value)[0]

@@ -30,14 +30,14 @@ def test_effects_are_listed_and_a_null_says_what_it_excludes(shown):
     assert verdict(shown, order=CLEAR, layout=NULL) == [
         "After correction, accuracy differs in 1 of 2 comparisons at the 5% level.",
         "- order: +40 points (95% interval +25 to +50).",
-        "The 95% interval for layout excludes a loss of more than 11 points "
+        "The 95% interval for layout excludes a loss of more than 10 points "
         "and a gain of more than 10 points.",
     ]
 
 
 def test_an_interval_that_disagrees_with_the_corrected_test_is_named(shown):
     [sentence] = verdict(shown, layout=NULL, values=NARROW)
-    assert "none of 2" in sentence and "a gain of more than 31 points" in sentence
+    assert "none of 2" in sentence and "a gain of more than 30 points" in sentence
     assert sentence.endswith("leave out zero (values).")
 
 

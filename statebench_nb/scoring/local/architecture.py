@@ -1,14 +1,17 @@
 """What a model's config says about lengths, which a short probe cannot find out."""
 
 import math
-from typing import Any
+
+from transformers import PreTrainedConfig
+
+from ...columns import Row
 
 
-def text_config(config: Any) -> Any:
+def text_config(config: PreTrainedConfig) -> PreTrainedConfig:
     return config.get_text_config(decoder=True)
 
 
-def max_length(config: Any) -> float:
+def max_length(config: PreTrainedConfig) -> float:
     """The most tokens that the model accepts. Recurrent and ALiBi models may state no limit."""
     config = text_config(config)
     keys = ("max_position_embeddings", "n_positions", "max_seq_len", "n_ctx", "seq_length")
@@ -21,7 +24,7 @@ def max_length(config: Any) -> float:
     return limit
 
 
-def rescaled_after(config: Any) -> float:
+def rescaled_after(config: PreTrainedConfig) -> float:
     """The length past which rotary frequencies depend on the length, so no prompt can be reused."""
     config = text_config(config)
     lengths = [math.inf]
@@ -33,7 +36,7 @@ def rescaled_after(config: Any) -> float:
     return min(lengths)
 
 
-def tree_limit(config: Any) -> float:
+def tree_limit(config: PreTrainedConfig) -> float:
     """The most tokens that a token tree may span: it has no window and no recurrent state."""
     settings = text_config(config).to_dict()
     kinds = set(settings.get("layer_types") or settings.get("layers_block_type") or ())
@@ -48,11 +51,11 @@ def tree_limit(config: Any) -> float:
     return min(windows, default=math.inf)
 
 
-def needs_eager_attention(config: Any) -> bool:
+def needs_eager_attention(config: PreTrainedConfig) -> bool:
     """Fused attention drops, or refuses, a soft cap on attention logits."""
     return bool(getattr(text_config(config), "attn_logit_softcapping", None))
 
 
-def _rotary(config: Any) -> list[dict[str, Any]]:
+def _rotary(config: PreTrainedConfig) -> list[Row]:
     rope = getattr(config, "rope_parameters", None) or {}
     return [by_layer for by_layer in rope.values() if isinstance(by_layer, dict)] or [rope]

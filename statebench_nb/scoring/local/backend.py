@@ -1,14 +1,15 @@
 """A model in this process, as a back end."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
-from ..identity import ModelError
-from ..requests import Record, Request
+from transformers import PreTrainedTokenizerBase
+
+from ...errors import ModelError
+from ..requests import Request, Results
 from ..tokens import encode
 from .architecture import max_length, text_config
+from .devices import matrix_speed
 from .loading import Loader
 from .scorer import Scorer
 
@@ -19,8 +20,14 @@ class Local:
         self.limit = max_length(self.config)
 
     @cached_property
-    def tokenizer(self) -> Any:
+    def tokenizer(self) -> PreTrainedTokenizerBase:
         return self.loader.tokenizer()
+
+    @cached_property
+    def pace(self) -> float:
+        """Two operations a weight for each token, at half the speed of a plain matrix product."""
+        weights = self.loader.outline().num_parameters(exclude_embeddings=True)
+        return 4 * weights / matrix_speed(self.loader.device)
 
     def measured(self, request: Request) -> Request:
         """With its tokens, so that its length is known before any weights are loaded."""
@@ -35,11 +42,6 @@ class Local:
             raise ModelError(f"The tokenizer makes tokens that {label} lacks.")
         return replace(request, tokens=row, length=row.length, size=row.size)
 
-    def score(self, requests: list[Request]) -> Iterator[tuple[str, Record]]:
+    def score(self, requests: list[Request]) -> Results:
         rows = {request.key: request.tokens for request in requests}
         return self.loader.stream(lambda model: Scorer(model).records(rows))
-
-    def answer(self, requests: list[Request]) -> Iterator[tuple[str, Record]]:
-        from .generation import greedy
-
-        return self.loader.stream(lambda model: greedy(model, self.tokenizer, requests))

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import Any
 
+from ...aliases import moved
 from ..tokens import Encoded, shared
-from .architecture import text_config
-from .passes import token_tree
 
 
 def batches(rows: dict[str, Encoded], budget: int) -> Iterator[dict[str, Encoded]]:
@@ -28,14 +26,4 @@ def batches(rows: dict[str, Encoded], budget: int) -> Iterator[dict[str, Encoded
         yield batch
 
 
-def operations(model: Any, row: Encoded) -> int:
-    """The multiplications that a row needs on its own: in the layers, attention and the logits."""
-    config, read = text_config(model.config), len(token_tree(row)[0])
-    prompt, width = len(row.context) - 1, model.get_input_embeddings().weight.shape[1]
-    weights, layers = (
-        model.base_model.num_parameters(exclude_embeddings=True),
-        config.num_hidden_layers,
-    )
-    # Of the prompt, the last layer needs only keys and values, which are not counted.
-    for_prompt = (weights * prompt + layers * width * prompt**2) * (layers - 1) // layers
-    return for_prompt + read * (weights + 2 * layers * width * prompt + width * config.vocab_size)
+__getattr__ = moved(__name__)

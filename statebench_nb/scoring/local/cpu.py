@@ -3,21 +3,27 @@
 import timeit
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.functional import linear
 from torch.overrides import TorchFunctionMode
 
 
-def onednn_linear(x: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> torch.Tensor:
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 class OneDNN(TorchFunctionMode):
     """Reroutes calls while it is active, so the model is neither changed nor copied."""
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self,
+        func: Callable[..., Tensor],
+        types: object,
+        args: tuple[Tensor, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> Tensor:
         if func in (linear, torch.addmm) and not kwargs:
             # GPT-2's layers call addmm, with their weights the other way round.
             x, weight, *bias = args if func is linear else (args[1], args[2].T, args[0])
@@ -33,7 +39,7 @@ def onednn_is_faster() -> bool:
     """Time both kernels: PyTorch's default is the better on some processors, and slow on others."""
     x, weight = torch.ones(512, 768), torch.ones(1536, 768)
 
-    def seconds(kernel: Callable[..., torch.Tensor]) -> float:
+    def seconds(kernel: Callable[..., Tensor]) -> float:
         return timeit.timeit(lambda: kernel(x, weight), number=1)
 
     try:

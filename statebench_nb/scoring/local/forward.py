@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
-from typing import Any
 
 import torch
+from torch import Tensor
+from transformers import PreTrainedModel
 
 Logprobs = list[list[float]]
 ATTENTION_CELLS = 2**24  # most query-key pairs held at once, so memory is linear in the prompt
@@ -14,8 +15,12 @@ LOGIT_CELLS = 2**25  # most logits held at once: 128 MB
 
 
 def forward(
-    model: Any, tokens: list[int], keep: int | list[int], past: Any = None, **inputs: Any
-) -> tuple[torch.Tensor, Any]:
+    model: PreTrainedModel,
+    tokens: list[int],
+    keep: int | list[int],
+    past: object = None,
+    **inputs: object,
+) -> tuple[Tensor, object]:
     """Logits at the positions `keep`, or at the last so many, from the model's own pass."""
     accepted = _arguments(model.__class__)
     # A cache under the wrong name would vanish into **kwargs, and the prompt with it.
@@ -36,12 +41,12 @@ def forward(
     ) if names else None
 
 
-def read(logits: torch.Tensor, positions: Sequence[int], tokens: Sequence[int]) -> list[float]:
+def read(logits: Tensor, positions: Sequence[int], tokens: Sequence[int]) -> list[float]:
     for rows in (logits := logits.float()).split(16):  # in place: logits are large
         rows.copy_(rows.log_softmax(-1))
     return logits[list(positions), list(tokens)].tolist()
 
 
 @cache
-def _arguments(model_class: Any) -> frozenset[str]:
+def _arguments(model_class: type[PreTrainedModel]) -> frozenset[str]:
     return frozenset(inspect.signature(model_class.forward).parameters)

@@ -16,9 +16,13 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
 )
 
-from ..identity import Identity, ModelError, explain
+from ...errors import ModelError
+from ..identity import Identity, explain
 from .architecture import needs_eager_attention
 from .devices import free_memory, main_memory, pick_device
 from .scorer import out_of_memory
@@ -35,24 +39,34 @@ class Loader:
     device: str | None
     trust_remote_code: bool
 
-    def config(self) -> Any:
-        source = self.identity.source
+    def config(self) -> PreTrainedConfig:
+        source: str | PreTrainedModel = self.identity.source
         if not isinstance(source, str):
             return source.config
         check_causal(self.identity.label, config := self._fetch(AutoConfig))
         return config
 
-    def tokenizer(self) -> Any:
+    def tokenizer(self) -> PreTrainedTokenizerBase:
         if (loaded := self.identity.tokenizer) is not None:
             return copy.deepcopy(loaded)
         if (adapter := self.identity.adapter) and Path(adapter, "tokenizer_config.json").is_file():
             return self._fetch(AutoTokenizer, adapter)
         return _whole(self._fetch(AutoTokenizer), self.identity.label)
 
-    def model(self) -> Any:
+    def model(self) -> PreTrainedModel:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
 
-    def stream(self, work: Callable[[Any], Iterator[T]]) -> Generator[T, None, None]:
+    def outline(self) -> PreTrainedModel:
+        """The model's shape, with no weights."""
+        if not isinstance(self.identity.source, str):
+            return self.identity.source
+        config = self.config()
+        with _explained(self.identity.label), torch.device("meta"):
+            return AutoModelForCausalLM.from_config(
+                config, trust_remote_code=self.trust_remote_code, **self._options(config)
+            )
+
+    def stream(self, work: Callable[[PreTrainedModel], Iterator[T]]) -> Generator[T, None, None]:
         """What `work` yields with the model, which is then freed whatever happens."""
         try:
             with memory_explained(self):
@@ -67,28 +81,29 @@ class Loader:
         finally:
             free_memory()
 
-    def _lend(self, work: Callable[[Any], Iterator[T]]) -> Iterator[T]:
+    def _options(self, config: PreTrainedConfig) -> dict[str, str | None]:
+        options: dict[str, str | None] = {}
+        if needs_eager_attention(config):
+            options["attn_implementation"] = "eager"
+        # A model's own code comes from the weights' commit, unless it is in another repository.
+        if (code := getattr(config, "auto_map", None)) and "--" not in str(code):
+            options["code_revision"] = self.identity.commit
+        return options
+
+    def _lend(self, work: Callable[[PreTrainedModel], Iterator[T]]) -> Iterator[T]:
         with for_scoring(model := self.model()):
             yield from work(model)
 
-    def _load(self) -> Any:
+    def _load(self) -> PreTrainedModel:
         if has_global_hooks():
             raise ModelError(
                 f"A global PyTorch hook would change the scores stored for {self.identity.label}. "
                 "Remove it, or load the model yourself and pass it with its tokenizer."
             )
         config, device, dtype = self.config(), pick_device(self.device), getattr(torch, self.dtype)
-        options = {"attn_implementation": "eager"} if needs_eager_attention(config) else {}
-        # A model's own code comes from the weights' commit, unless it is in another repository.
-        if (code := getattr(config, "auto_map", None)) and "--" not in str(code):
-            options["code_revision"] = self.identity.commit  # type: ignore[assignment]
-        with _explained(self.identity.label), torch.device("meta"):
-            outline = AutoModelForCausalLM.from_config(
-                config, trust_remote_code=self.trust_remote_code, **options
-            )
-        self._check_fit(outline, device)
+        self._check_fit(self.outline(), device)
         model, report = self._fetch(
-            AutoModelForCausalLM, dtype=dtype, output_loading_info=True, **options
+            AutoModelForCausalLM, dtype=dtype, output_loading_info=True, **self._options(config)
         )
         if missing := sorted(report["missing_keys"]):
             raise ModelError(
@@ -108,9 +123,9 @@ class Loader:
         self.identity.check_unchanged()
         return model.to(device)
 
-    def _convert(self) -> Any:
+    def _convert(self) -> PreTrainedModel:
         """The user's own model; or a copy, if it is in another dtype or on another device."""
-        model, dtype = self.identity.source, getattr(torch, self.dtype)
+        model, dtype = self.outline(), getattr(torch, self.dtype)
         device = pick_device(self.device) if self.device else model.device
         there = device.type == model.device.type and device.index in (None, model.device.index)
         if model.dtype == dtype and there:
@@ -123,7 +138,7 @@ class Loader:
             weight.data = weight.data.to(dtype) if weight.is_floating_point() else weight.data
         return model.to(device)
 
-    def _check_fit(self, model: Any, device: torch.device) -> None:
+    def _check_fit(self, model: PreTrainedModel, device: torch.device) -> None:
         """Refuse early: a process that outgrows main memory is killed without a message."""
         needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
         free = {"main memory": main_memory()}
@@ -136,7 +151,7 @@ class Loader:
                     f"in {self.dtype}, and {place} has {size / 1e9:.1f} GB free. {_SMALLER}"
                 )
 
-    def _fetch(self, kind: Any, folder: str | None = None, **options: Any) -> Any:
+    def _fetch(self, kind: Any, folder: str | None = None, **options: object) -> Any:
         with _explained(self.identity.label):
             return kind.from_pretrained(
                 folder or self.identity.source,
@@ -146,7 +161,7 @@ class Loader:
             )
 
 
-def check_causal(label: str, config: Any) -> None:
+def check_causal(label: str, config: PreTrainedConfig) -> None:
     """From the config alone, before any weights are fetched."""
     if config.is_encoder_decoder:
         kind = "an encoder-decoder"
@@ -166,7 +181,7 @@ def check_causal(label: str, config: Any) -> None:
     )
 
 
-def load_tokenizer(name: str) -> Any:
+def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
     source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     with _explained(name):
         options = {"revision": revision or None, "trust_remote_code": False}
@@ -174,7 +189,7 @@ def load_tokenizer(name: str) -> Any:
     return _whole(tokenizer, name)
 
 
-def _whole(tokenizer: Any, label: str) -> Any:
+def _whole(tokenizer: PreTrainedTokenizerBase, label: str) -> PreTrainedTokenizerBase:
     """With no files to read, transformers makes up a tokenizer of little but special tokens."""
     if len(tokenizer) < len(tokenizer.all_special_ids) + 16:
         files = " or ".join(
@@ -210,7 +225,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def for_scoring(model: Any) -> Iterator[None]:
+def for_scoring(model: PreTrainedModel) -> Iterator[None]:
     """No dropout, no dropped soft cap and no reduced precision; then all is put back."""
     with ExitStack() as undo:
         for module in model.modules():

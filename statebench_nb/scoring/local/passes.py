@@ -2,17 +2,18 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
+from transformers import PreTrainedModel
+
+from ...aliases import moved
 from ..tokens import Encoded
 from . import token_trees
 from .architecture import text_config
 from .forward import ATTENTION_CELLS, LOGIT_CELLS, Logprobs, forward, read
 
 
-def plain(model: Any, row: Encoded) -> Logprobs:
+def plain(model: PreTrainedModel, row: Encoded) -> Logprobs:
     """One uncached pass over prompt and choice, for each choice."""
     scored = []
     for choice in row.choices:
@@ -21,17 +22,17 @@ def plain(model: Any, row: Encoded) -> Logprobs:
     return scored
 
 
-def tree(model: Any, row: Encoded) -> Logprobs:
+def tree(model: PreTrainedModel, row: Encoded) -> Logprobs:
     """The prompt once, and all choices as a tree, so tokens that they share also run once."""
     return dict(token_trees.score(model, [row]))[0]
 
 
-def fork(model: Any, row: Encoded) -> Logprobs:
+def fork(model: PreTrainedModel, row: Encoded) -> Logprobs:
     """The prompt once; then each choice on its own copy of the cache."""
     return _from_copies(model, row, _prompt_step(model, row), _choice_step(model, row))
 
 
-def step(model: Any, row: Encoded) -> Logprobs:
+def step(model: PreTrainedModel, row: Encoded) -> Logprobs:
     """As `fork`, for recurrent layers that can resume only one token at a time."""
     return _from_copies(model, row, len(row.context), 1)
 
@@ -41,14 +42,9 @@ PATHS: dict[str, Callable[[Any, Encoded], Logprobs]] = {
 }
 
 
-def token_tree(row: Encoded) -> tuple[list[int], list[int], list[list[int]]]:
-    """Each node's token and parent, and for each choice the nodes that predict its tokens."""
-    found = token_trees.lay_out([replace(row, context=row.context[-1:])])
-    parents = {b: a for route in found.routes[0] for a, b in pairwise(route)}
-    return found.tokens, [parents.get(n, -1) for n in range(len(found.tokens))], found.routes[0]
-
-
-def _from_copies(model: Any, row: Encoded, prompt_step: int, choice_step: int) -> Logprobs:
+def _from_copies(
+    model: PreTrainedModel, row: Encoded, prompt_step: int, choice_step: int
+) -> Logprobs:
     prompt = None
     for _, piece in _pieces(row.context, prompt_step):
         last, prompt = forward(model, piece, 1, prompt)
@@ -68,7 +64,7 @@ def _pieces(tokens: list[int], size: int) -> Iterator[tuple[int, list[int]]]:
     return ((start, tokens[start : start + size]) for start in range(0, len(tokens), size))
 
 
-def _prompt_step(model: Any, row: Encoded) -> int:
+def _prompt_step(model: PreTrainedModel, row: Encoded) -> int:
     config = text_config(model.config)
     # Fused attention holds one mask; eager attention holds a matrix for every head.
     heads = (
@@ -77,5 +73,8 @@ def _prompt_step(model: Any, row: Encoded) -> int:
     return max(16, ATTENTION_CELLS // (row.length * heads))
 
 
-def _choice_step(model: Any, row: Encoded) -> int:
+def _choice_step(model: PreTrainedModel, row: Encoded) -> int:
     return min(_prompt_step(model, row), LOGIT_CELLS // text_config(model.config).vocab_size)
+
+
+__getattr__ = moved(__name__)

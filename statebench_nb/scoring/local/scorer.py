@@ -5,12 +5,16 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import Module
+from transformers import PreTrainedConfig, PreTrainedModel
 
-from ...mistakes import note
+from ...columns import Row
+from ...errors import InputError, note
 from ..store import libraries
 from ..tokens import Encoded
 from . import architecture, cpu, token_trees
@@ -19,6 +23,7 @@ from .forward import Logprobs
 from .passes import PATHS, plain
 from .surgery import is_patched
 
+T = TypeVar("T")
 # Largest difference from plain passes in one token's log-probability. A model whose own rounding
 # is larger gets a multiple of that, up to a cap that every wrong path exceeds.
 TOLERANCE = {torch.float32: 5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
@@ -33,7 +38,7 @@ _NEIGHBOUR = Encoded([0] * 5, [[0]], 5)  # sorts first in a tree, and shifts wha
 class Scorer:
     """Checks each path on a short probe, and for unknown architectures on their longest row."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         self.model, self.config = model, model.config
         self.tolerance = TOLERANCE[model.dtype]
         stock = model.__module__.startswith("transformers.") and not is_patched(model)
@@ -52,7 +57,7 @@ class Scorer:
         # The probe's choices open alike and are of one length, since rounding depends on a pass's
         # length. So a model that cannot look ahead scores their opening alike, on any processor.
         if np.ptp([choice[:2] for choice in self.expected], axis=0).max() > self.tolerance:
-            raise ValueError(
+            raise InputError(
                 f"This {self.config.model_type} model is not causal: later tokens change its "
                 "earlier predictions. Scoring needs a left-to-right language model."
             )
@@ -66,11 +71,11 @@ class Scorer:
                 self.trusted[path] = False
         return self._plain(row), "plain"
 
-    def record(self, row: Encoded) -> dict[str, Any]:
+    def record(self, row: Encoded) -> Row:
         """What the store keeps of a row's scores, and of how they were made."""
         return self._record(row, *self(row))
 
-    def records(self, rows: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def records(self, rows: dict[str, Encoded]) -> Iterator[tuple[str, Row]]:
         """Each row's key and record as it finishes. Rows share a pass where that is safe."""
         for batch in batches(rows, self.budget):
             for key, row in sorted(batch.items(), key=lambda item: -item[1].length):
@@ -84,7 +89,7 @@ class Scorer:
         """The fastest path that has passed the probe and suits a row of this length."""
         return next(self._candidates(row), "plain")
 
-    def _together(self, batch: dict[str, Encoded]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _together(self, batch: dict[str, Encoded]) -> Iterator[tuple[str, Row]]:
         keys, rows = list(batch), list(batch.values())
         path = self.path_for(rows[0])
         results = token_trees.score(self.model, rows, self.budget, self.known)
@@ -95,7 +100,7 @@ class Scorer:
         for key, row in batch.items():
             yield key, self.record(row)
 
-    def _record(self, row: Encoded, logprobs: Logprobs, path: str) -> dict[str, Any]:
+    def _record(self, row: Encoded, logprobs: Logprobs, path: str) -> Row:
         if path != "tree" + self.kernels[0] and path not in self.noted:
             self.noted.add(path)
             note(f"Scoring takes the slower path {path!r}, because {self._why_slower(path, row)}.")
@@ -121,7 +126,7 @@ class Scorer:
 
     def _candidates(self, row: Encoded) -> Iterator[str]:
         if row.length <= self.rescaled_after:
-            names = ["tree"] * (not self._no_tree(row)) + ["fork", "step"]
+            names = ["fork", "step"] if self._no_tree(row) else ["tree", "fork", "step"]
             for path in (name + kernel for name in names for kernel in self.kernels):
                 if path not in self.trusted:
                     scored = self._attempt(path, self.probe)
@@ -162,7 +167,7 @@ class Scorer:
             if self.budget == before:
                 return scored
 
-    def _tried(self, path: str, work: Callable[[], Any], last_chance: bool = False) -> Any:
+    def _tried(self, path: str, work: Callable[[], T], last_chance: bool = False) -> T | None:
         """What `work` gives on the path's kernel, or None. Lack of memory halves the budget."""
         try:
             with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
@@ -195,7 +200,7 @@ def out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(p in str(error).lower() for p in phrases)
 
 
-def probe(config: Any) -> Encoded:
+def probe(config: PreTrainedConfig) -> Encoded:
     """A short prompt, and choices of one length that branch after two tokens."""
     room = min(architecture.max_length(config), architecture.rescaled_after(config), 32)
     rng, size = random.Random(0), architecture.text_config(config).vocab_size
@@ -210,12 +215,12 @@ def _gap(scored: Logprobs, expected: Logprobs) -> float:
 
 
 @contextmanager
-def _rounded_otherwise(model: Any) -> Iterator[None]:
+def _rounded_otherwise(model: PreTrainedModel) -> Iterator[None]:
     """Move each layer's output by about one rounding error, as another kernel would."""
     rng = torch.Generator().manual_seed(0)
 
-    def nudge(_: Any, __: Any, output: Any) -> Any:
-        if isinstance(output, torch.Tensor) and output.is_floating_point():
+    def nudge(_: Module, __: object, output: object) -> object:
+        if isinstance(output, Tensor) and output.is_floating_point():
             noise = torch.randn(output.shape, generator=rng).to(output)
             return output + output * noise * torch.finfo(output.dtype).eps
         return output

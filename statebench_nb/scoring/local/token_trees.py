@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
+from torch import Tensor
+from torch.nn import Module
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
+from transformers import AttentionInterface, PreTrainedModel
 
 from ..tokens import Encoded, shared
 from .architecture import text_config
@@ -53,7 +55,7 @@ def lay_out(rows: Sequence[Encoded]) -> Tree:
 
 
 def score(
-    model: Any, rows: Sequence[Encoded], budget: int = BUDGET, trim: bool = False
+    model: PreTrainedModel, rows: Sequence[Encoded], budget: int = BUDGET, trim: bool = False
 ) -> Iterator[tuple[int, Logprobs]]:
     """Each row's number and scores, as it finishes. `trim` skips unread work in the last layer."""
     tree, config = lay_out(rows), text_config(model.config)
@@ -92,17 +94,17 @@ class _Filled(Exception):
 class _Piece:
     """Runs a stretch of the tree, and serves as the model's attention meanwhile."""
 
-    def __init__(self, tree: Tree, model: Any) -> None:
+    def __init__(self, tree: Tree, model: PreTrainedModel) -> None:
         self.tree, self.model = tree, model
         self.ends = torch.tensor(tree.ends, device=model.device)
         self.ancestors = self.ends[:0]
-        self.past: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self.past: dict[int, tuple[Tensor, Tensor]] = {}
 
-    def run(self, start: int, stop: int, reads: list[int], trim: bool) -> Any:
+    def run(self, start: int, stop: int, reads: list[int], trim: bool) -> Tensor | None:
         device, layers = self.model.device, text_config(self.model.config).num_hidden_layers
         nodes = torch.cat([self.ancestors, torch.arange(start, stop, device=device)])
         ends, size = self.ends[nodes], _BLOCK if device.type == "cpu" else stop - start
-        self.blocks, self.masks = [], dict[tuple[int, int], torch.Tensor]()
+        self.blocks, self.masks = [], dict[tuple[int, int], Tensor]()
         for low in range(start, stop, size):
             queries = torch.arange(low, min(low + size, stop), device=device)[:, None]
             keys = ((nodes <= queries[-1]) & (ends > low)).nonzero()[:, 0]
@@ -122,7 +124,7 @@ class _Piece:
             except _Filled:
                 return None
 
-    def attend(self, query: Any, key: Any, value: Any, scale: float | None) -> torch.Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
         self.layer += 1
         if past := self.past.pop(self.layer, None):
             key, value = torch.cat([past[0], key], 2), torch.cat([past[1], value], 2)
@@ -151,7 +153,7 @@ class _Piece:
 
 
 @contextmanager
-def attending(model: Any, attend: Callable[..., torch.Tensor]) -> Iterator[None]:
+def attending(model: PreTrainedModel, attend: Callable[..., Tensor]) -> Iterator[None]:
     """Have `attend(query, key, value, scale)` serve as the model's attention."""
     config = text_config(model.config)
     own, token = config._attn_implementation, _running.set(attend)
@@ -163,18 +165,20 @@ def attending(model: Any, attend: Callable[..., torch.Tensor]) -> Iterator[None]
         _running.reset(token)
 
 
-def _index(keys: torch.Tensor) -> Any:
+def _index(keys: Tensor) -> slice | Tensor:
     """A slice where the keys are consecutive, since that copies nothing."""
     first, last = int(keys[0]), int(keys[-1])
     return slice(first, last + 1) if last + 1 - first == len(keys) else keys
 
 
-def _only_at(model: Any, layers: int, reads: list[int], length: int, undo: ExitStack) -> None:
+def _only_at(
+    model: PreTrainedModel, layers: int, reads: list[int], length: int, undo: ExitStack
+) -> None:
     """Run the last layer's feed-forward block only where logits are read."""
     mlp = [module for name, module in model.named_modules() if name.endswith(f".{layers - 1}.mlp")]
     at = torch.tensor(reads, device=model.device)
 
-    def spread_out(_: Any, __: Any, output: torch.Tensor) -> torch.Tensor:
+    def spread_out(_: Module, __: object, output: Tensor) -> Tensor:
         return output.new_zeros(1, length, output.shape[-1]).index_copy_(1, at, output)
 
     undo.enter_context(mlp[0].register_forward_pre_hook(lambda _, x: x[0].index_select(1, at)))
@@ -182,13 +186,18 @@ def _only_at(model: Any, layers: int, reads: list[int], length: int, undo: ExitS
 
 
 def _attention(
-    module: Any, query: Any, key: Any, value: Any, attention_mask: Any = None, **options: Any
-) -> tuple[torch.Tensor, None]:
+    module: Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None = None,
+    **options: object,
+) -> tuple[Tensor, None]:
     if attention_mask is not None or any(options.get(k) is not None for k in ("softcap", "s_aux")):
         raise NotImplementedError("its attention has a bias, a soft cap or sinks")
     return _running.get()(query, key, value, options.get("scaling")), None
 
 
 _NAME = "statebench_nb_tree"
-_running: ContextVar[Callable[..., torch.Tensor]] = ContextVar(_NAME)
+_running: ContextVar[Callable[..., Tensor]] = ContextVar(_NAME)
 AttentionInterface.register(_NAME, _attention)

@@ -1,0 +1,1 @@
+"""Where in the right answer the likelihood is lost."""

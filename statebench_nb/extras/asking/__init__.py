@@ -1,0 +1,1 @@
+"""Chat, examples, letters, generated answers, and reading them."""

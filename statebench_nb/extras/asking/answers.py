@@ -1,0 +1,115 @@
+"""Let a model answer in its own words. The text is stored apart from the scores."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from ...arguments import public
+from ...columns import SCORED, Row
+from ...rows import rename_clashes
+from ...scoring.backends import Models, Tokenizer
+from ...scoring.identity import Identity
+from ...scoring.job import Job
+from ...scoring.requests import Backend, Record, Request, Source
+from ...scoring.run import run
+from ...scoring.scores import Dtype, jobs_for
+from ...scoring.store import Shelf
+
+_TEXTS = dict.fromkeys(("key", "generated", "revision", "dtype", "libraries"), pa.string())
+SCHEMA = pa.schema(_TEXTS | {"cut_off": pa.bool_()})
+_ADDED = ["generated", "cut_off", "generated_outcome"]
+
+
+@public
+def answer(
+    rows: pd.DataFrame,
+    model: Models,
+    joiner: str = "\n",
+    store: str | Path | None = None,
+    *,
+    max_new_tokens: int | None = None,
+    grader: Callable[[pd.Series], bool | str | None] | None = None,
+    tokenizer: Tokenizer = None,
+    revision: str | None = None,
+    device: str | None = None,
+    dtype: Dtype = "float32",
+    skip_too_long: bool = False,
+    trust_remote_code: bool = False,
+) -> pd.DataFrame:
+    """The rows, once for each model, with its greedy text in `generated`.
+
+    Tables read it under `rule="generated"`. A `grader` replaces that reading: given a row, it
+    returns True, False, or None for unreadable. The other arguments are as in `score`.
+    """
+    jobs = jobs_for(
+        rows, model, joiner, False, store, tokenizer, revision, dtype, answer_jobs(max_new_tokens)
+    )
+    answers = run(
+        jobs, device=device, trust_remote_code=trust_remote_code, skip_too_long=skip_too_long
+    )
+    if grader is None:
+        return answers
+    verdicts = (grader(row) for _, row in answers.iterrows())
+    names: dict[object, object] = {True: "right", False: "wrong", None: "unreadable"}
+    return answers.assign(generated_outcome=[names.get(v, v) for v in verdicts])
+
+
+def answer_jobs(max_new_tokens: int | None) -> Callable[..., Job]:
+    return partial(AnswerJob, max_new_tokens=max_new_tokens)
+
+
+class AnswerJob(Job):
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        identity: Identity,
+        joiner: str,
+        pmi: bool,
+        dtype: str,
+        max_new_tokens: int | None = None,
+    ) -> None:
+        self.max_new_tokens = max_new_tokens
+        if {"model", "logliks"} <= set(rows) or {"model", "cut_off"} <= set(rows):
+            # Earlier results stay only beside an answer from the same model.
+            same = "revision" in rows and (rows.revision == identity.revision).all()
+            rows = rows.drop(columns=[*_ADDED, *(() if same else SCORED)], errors="ignore")
+        else:
+            rows = rename_clashes(rows, [*SCORED, *_ADDED])
+        super().__init__(rows, identity, joiner, pmi, dtype)
+
+    def _shelf(self) -> Shelf:
+        return self.identity.shelf.beside("generated", SCHEMA)
+
+    def _method(self) -> str:
+        return f"{self.dtype}, greedy 1, at most {self.max_new_tokens}"
+
+    def _measured(self, source: Source, request: Request) -> Request:
+        """By default there is room for the longest choice, half as much again, and a preamble."""
+        measured = source.measured(request)
+        longest = max(map(len, measured.tokens.choices or request.choices))
+        room = self.max_new_tokens or longest * 3 // 2 + 32
+        # A space belongs to the next word's token, so the model is left to write it.
+        opening = source.measured(
+            replace(
+                request, prompt=request.prompt + request.joiner.rstrip(" "), joiner="", choices=[]
+            )
+        )
+        length = opening.length + room
+        return replace(opening, new_tokens=room, length=length, size=opening.size + room)
+
+    def _backend(self, client: object) -> Backend:
+        if hasattr(self.source, "answer"):  # a server
+            return self.source.answer
+        from .generation import generate_locally
+
+        return partial(generate_locally, self.source)  # type: ignore[arg-type]
+
+    def _check(self, request: Request, record: Record) -> None:
+        """Any text is an answer."""
+
+    def _results(self, records: pa.Table, index: pd.Index) -> Row:
+        return {column: records[column].to_pylist() for column in ("generated", "cut_off")}

@@ -1,0 +1,131 @@
+"""The same problems, put as a chat, after solved examples, or with lettered choices."""
+
+import json
+from collections.abc import Callable
+from string import ascii_uppercase
+from typing import Any
+
+import pandas as pd
+
+from ...arguments import public
+from ...columns import Row, is_ours
+from ...errors import InputError
+from ...problems.plan import digest, sources
+from ...problems.regenerate import render
+from ...problems.wording import written_in
+from ...rows import check_rows, in_every_format, optional, rename_clashes
+from ...words import counted
+
+_ADDED = ("asked", "ask_spec", "chat_turns")
+
+
+@public
+def ask(
+    rows: pd.DataFrame,
+    chat: bool = False,
+    shots: int = 0,
+    lettered: bool = False,
+    seed: int = 0,
+    rotate: int = 0,
+) -> pd.DataFrame:
+    """The same problems put another way, named in the column `asked`.
+
+    `chat` has each model apply its own template. `shots` solved problems, chosen by `seed`, come
+    first. `lettered` lists the choices and scores the letter, after moving each `rotate` places on.
+    """
+    check_rows(rows)
+    if is_ours(rows, "asked") and set(optional(rows, "asked", "plain")) != {"plain"}:
+        raise InputError(
+            "These rows have been asked already. Ask the plain ones, with every option."
+        )
+    if lettered and ("bare_prefix" in rows or rows.choices.map(len).max() > 26):
+        raise InputError("lettered=True needs at most 26 choices, not yet listed in the prompt.")
+    if rotate and not lettered:
+        raise InputError("rotate moves the choices among their letters; it needs lettered=True.")
+    if "logliks" in rows:
+        raise InputError("These are scores. Ask the rows, and score the result.")
+    rows = (
+        rows.drop(columns=["asked", "ask_spec"], errors="ignore")
+        if is_ours(rows, "asked")
+        else rename_clashes(rows, _ADDED)
+    )
+    ways = {"chat": chat, counted(shots, "shot"): shots, f"seed {seed}": shots and seed}
+    ways |= {"lettered": lettered, f"rotated {rotate}": rotate}
+    if not (label := ", ".join(way for way, used in ways.items() if used)):
+        return rows.assign(asked="plain", ask_spec=None)
+
+    examples_for, changes = _examples(rows, shots, seed), []
+    for row, joiner in zip(
+        rows.to_dict("records"), optional(rows, "row_joiner", "\n"), strict=True
+    ):
+        *solved, own = (_posed(r, lettered, rotate) for r in (*examples_for(row), row))
+        pairs = [(r["prefix"], r["choices"][int(r["correct_choice_index"])]) for r in solved]
+        if chat:
+            roles = ("user", "assistant")
+            turns = [
+                {"role": r, "content": t}
+                for pair in pairs
+                for r, t in zip(roles, pair, strict=True)
+            ]
+            own |= {
+                "chat_turns": json.dumps(turns),
+                "row_joiner": "",
+            }  # the template has joined them
+        else:
+            own["row_joiner"] = joiner = " " if lettered else joiner
+            own["prefix"] = "\n\n".join([*map(joiner.join, pairs), own["prefix"]])
+        changes.append(own)
+    spec = {"chat": bool(chat), "shots": int(shots), "lettered": bool(lettered)}
+    spec |= {"seed": int(seed), "rotate": int(rotate)}
+    changed = {column: [change[column] for change in changes] for column in changes[0]}
+    kept = rows.drop(columns="token_length", errors="ignore")
+    return kept.assign(**changed, asked=label, ask_spec=json.dumps(spec))
+
+
+def _posed(row: Row, lettered: bool, rotate: int) -> Row:
+    prefix, choices, right = row["prefix"], list(row["choices"]), int(row["correct_choice_index"])
+    bare = {
+        "bare_prefix": row.get("bare_prefix", prefix),
+        "bare_choices": row.get("bare_choices", choices),
+    }
+    if lettered:
+        n = len(choices)
+        texts, choices = [choices[(i - rotate) % n] for i in range(n)], list(ascii_uppercase[:n])
+        listed = "\n".join(f"{letter}. {text}" for letter, text in zip(choices, texts, strict=True))
+        prefix, right = f"{prefix}\n\n{listed}\nAnswer:", (right + rotate) % n
+        bare["bare_choices"] = texts
+    return {"prefix": prefix, "choices": choices, "correct_choice_index": right} | bare
+
+
+def _examples(rows: pd.DataFrame, shots: int, seed: int) -> Callable[[Row], list[Row]]:
+    """A function that gives a row's examples: the same problems in every format, never its own."""
+    if not shots:
+        return lambda _: []
+    regenerated = {"format_hash", "source_example_id"} <= set(rows)
+    column = "source_example_id" if regenerated else "instance_id"
+    if regenerated:  # the shortest problems with four variables, whatever the sample
+        ids = [
+            k
+            for k, s in sources().items()
+            if (s.design, s.num_variables, s.extra_assignments) == (1, 4, 8)
+        ]
+    else:
+        ids = list(in_every_format(rows).instance_id.unique())
+    if shots >= len(ids):
+        raise InputError(f"There are problems for {len(ids) - 1} shots at most; not for {shots}.")
+    chosen = sorted(ids, key=lambda name: digest("shots", seed, name))[: shots + 1]  # one spare
+    found: dict[Any, dict[Any, Row]] = {}
+
+    def kind(row: Row) -> Any:
+        return (*written_in(row), row["complexity"]) if regenerated else row["formatter"]
+
+    for row in () if regenerated else rows[rows.instance_id.isin(chosen)].to_dict("records"):
+        found.setdefault(kind(row), {})[row[column]] = row
+
+    def examples(row: Row) -> list[Row]:
+        if kind(row) not in found:
+            alike = render(pd.DataFrame([row | {column: name} for name in chosen]), filler=None)
+            found[kind(row)] = dict(zip(chosen, alike.to_dict("records"), strict=True))
+        return [found[kind(row)][name] for name in chosen if name != row[column]][:shots]
+
+    return examples

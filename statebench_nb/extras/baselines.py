@@ -1,0 +1,58 @@
+"""Baselines: ways to answer that need no model, and track no state."""
+
+import random
+from collections import Counter
+
+import pandas as pd
+
+from ..analysis.grading import BASELINES
+from ..arguments import public
+from ..columns import REQUIRED, SCORED, Row
+from ..errors import InputError
+from ..problems.reading import Formats, Reader, readers
+from ..rows import bare, describe, rename_clashes, require
+
+
+@public
+def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
+    """The rows once for each baseline, laid out as scores so that every table takes them.
+
+    `model` names the baseline. `logliks` counts each choice's agreements with its guess; a seeded
+    fraction breaks ties, as a guesser would. Without `break_ties`, the rule "shared" gives the
+    expected result over all tie-breaks. `formats` is as in `verify`.
+    """
+    require(rows, REQUIRED)
+    rows = (
+        rows.drop(columns=list(SCORED), errors="ignore")
+        if "logliks" in rows
+        else rename_clashes(rows, SCORED)
+    )
+    reader_for, counts = readers(formats), []
+    for position, row in enumerate(rows.to_dict("records")):
+        try:
+            counts.append(_agreements(bare(row), reader_for(row), break_ties))
+        except ValueError as error:
+            raise InputError(f"Row {describe(rows, position)}: {error}") from None
+    return pd.concat(
+        (
+            rows.assign(model=name, logliks=list(column), scoring_path="baseline")
+            for name, column in zip(BASELINES, zip(*counts, strict=True), strict=True)
+        ),
+        ignore_index=True,
+    )
+
+
+def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]:
+    written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
+    answers = [reader.answer(choice) for choice in row["choices"]]
+    first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
+    common = Counter(claim for answer in answers for claim in answer)
+    common.subtract(set(common))  # a choice does not count as agreeing with itself
+    rng = random.Random(str(row["instance_id"]))
+    return [
+        [
+            sum(guess[claim] for claim in answer) + break_ties * rng.random() / 2
+            for answer in answers
+        ]
+        for guess in (first, last, common)
+    ]

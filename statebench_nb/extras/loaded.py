@@ -1,0 +1,83 @@
+"""Tell one loaded model from another, by all that it holds and by what it does."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ..errors import ModelError, note
+from ..problems.plan import digest
+from ..scoring.identity import Identity
+from ..scoring.local.loading import check_causal, for_scoring
+from ..scoring.local.passes import plain
+from ..scoring.local.scorer import probe
+from ..scoring.local.surgery import is_patched, patched_modules, unwrapped
+from ..scoring.store import Shelf, Unstored
+
+
+def of_loaded(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, store: str | Path | None
+) -> Identity:
+    model = unwrapped(model)
+    if not hasattr(model, "config") or not hasattr(tokenizer, "get_vocab"):
+        raise ModelError("A loaded model and its tokenizer come from transformers, in that order.")
+    label = model.name_or_path or type(model).__name__
+    check_causal(label, model.config)
+    if model.get_output_embeddings() is None:
+        raise ModelError(f"{type(model).__name__} has no output layer; use AutoModelForCausalLM.")
+    weights = _of_weights(model, tokenizer)
+    buffers = [hashlib.sha256(_bytes(buffer)).hexdigest() for buffer in model.buffers()]
+    held = digest(weights, _switches(model), tokenizer.chat_template, buffers)
+    if is_patched(model):
+        note(f"{label} has hooks or a patched forward, so its scores are not stored.")
+        revision = f"weights-{digest(held, patched_modules(model))[:24]}"
+        return Identity(label, revision, Unstored(), model, tokenizer=tokenizer)
+    with for_scoring(model), torch.no_grad():
+        revision = f"weights-{digest(held, plain(model, probe(model.config)))[:24]}"
+    # Release 0.1 knew only the weights, so what it stored may be another adapter's.
+    former = Identity(label, weights, Shelf(weights, store), model)
+    kept = None if hasattr(model, "peft_config") else former
+    return Identity(label, revision, Shelf(revision, store), model, None, tokenizer, former=kept)
+
+
+def _switches(model: PreTrainedModel) -> list[tuple[str, str]]:
+    """Plain attributes, such as the active adapter, a scale or a window. A probe can miss these."""
+
+    def is_plain(value: object) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, str | int | float)
+
+    return [
+        (f"{path}.{name}", repr(value))
+        for path, module in model.named_modules()
+        for name, value in vars(module).items()
+        if is_plain(value)
+        and value not in ({}, [])
+        and name not in ("training", "max_seq_len_cached")
+    ]
+
+
+def _of_weights(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> str:
+    if backend := getattr(tokenizer, "backend_tokenizer", None):
+        # Each call leaves its padding and truncation behind in the backend; ours uses neither.
+        rules = json.loads(backend.to_str()) | {"padding": None, "truncation": None}
+    else:
+        rules = {"vocabulary": tokenizer.get_vocab(), "example": tokenizer("An example.")}
+    specials = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.split_special_tokens
+    # A module's printed form shows adapters and other surgery that leave the config as it was.
+    described = [repr(model), model.config.to_dict(), type(tokenizer).__name__, rules, specials]
+    running = hashlib.sha256(json.dumps(described, default=str).encode())
+    for name, tensor in model.state_dict().items():
+        running.update(f"{name} {tensor.dtype}".encode())
+        running.update(_bytes(tensor))
+    return "weights-" + running.hexdigest()[:24]
+
+
+def _bytes(tensor: Tensor) -> memoryview:
+    if tensor.is_meta:
+        raise ModelError("Some of this model's weights are offloaded. Load it whole.")
+    return tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data

@@ -1,0 +1,1 @@
+"""The planned study across model families: notebooks 5, 10 and 11."""

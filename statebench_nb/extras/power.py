@@ -1,0 +1,55 @@
+"""How many problems it takes to detect a gap between two formats, by McNemar's exact test."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from ..arguments import public
+from ..errors import InputError
+
+MAX_PROBLEMS = 1_000_000
+
+
+@public
+def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
+    """The chance that `n` problems give `p_exact` of at most `alpha`, in the gap's direction.
+
+    `gap` is the true difference in accuracy, and `flip_rate` the share of problems that are right
+    in exactly one of the formats. Both are fractions: ten points is 0.1.
+    """
+    from scipy.stats import binom
+
+    if not 0 < abs(gap) <= flip_rate <= 1:
+        raise InputError(
+            "gap and flip_rate are fractions (ten points is 0.1), the gap is not 0, and the flip "
+            f"rate is at least as large as the gap; not {gap} and {flip_rate}."
+        )
+    if not 0 < alpha < 1 or not 1 <= n <= MAX_PROBLEMS or n != int(n):
+        raise InputError(f"alpha is between 0 and 1, and n a whole number up to {MAX_PROBLEMS:,}.")
+    fewest, most = binom.interval(1 - 1e-12, n, flip_rate)
+    flips = np.arange(fewest, most + 1)
+    # The most flips against the gap that still leave the test significant.
+    against = binom.ppf(alpha / 2, flips, 0.5)
+    against -= binom.cdf(against, flips, 0.5) > alpha / 2
+    detected = binom.cdf(against, flips, (1 - abs(gap) / flip_rate) / 2)
+    return float(binom.pmf(flips, n, flip_rate) @ detected)
+
+
+@public
+def problems_needed(gap: float, flip_rate: float, target: float = 0.8, alpha: float = 0.05) -> int:
+    """The number of problems at which `power` reaches `target`."""
+    if not 0 < target < 1:
+        raise InputError(f"target is a chance between 0 and 1, such as 0.8; not {target}.")
+
+    def enough(n: int) -> bool:
+        return power(n, gap, flip_rate, alpha) >= target
+
+    most = 1
+    while not enough(most):
+        if most == MAX_PROBLEMS:
+            raise InputError(f"A gap of {gap} needs more than {MAX_PROBLEMS:,} problems.")
+        most = min(2 * most, MAX_PROBLEMS)
+    sizes = range(most // 2 + 1, most + 1)
+    # Power rises in a sawtooth where nearly every problem flips, so this crossing may not be the
+    # first; it is always enough.
+    return sizes[bisect_left(sizes, True, key=enough)]

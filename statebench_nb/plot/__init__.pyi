@@ -1,0 +1,15 @@
+from ..extras.answer_tokens.plots import losses as losses
+from ..extras.answer_tokens.plots import tokens as tokens
+from ..extras.checkpoints import over_checkpoints as over_checkpoints
+from ..extras.planned.plots import accuracy_against as accuracy_against
+from ..extras.planned.plots import effects as effects
+from ..extras.planned.plots import hypotheses as hypotheses
+from ..extras.planned.plots import predictions as predictions
+from .accuracies import accuracy as accuracy
+from .accuracies import accuracy_by as accuracy_by
+from .curves import lengths as lengths
+from .curves import over_length as over_length
+from .differences import flips as flips
+from .differences import gap_by_size as gap_by_size
+from .spreads import rankings as rankings
+from .spreads import spread as spread
