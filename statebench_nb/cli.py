@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     rows = (_questions if args.questions else _own_rows if args.rows else _benchmark_rows)(args)
     if args.chat or args.shots or args.lettered:
         rows = sb.ask(rows, args.chat, args.shots or 0, args.lettered)
-    args.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the scoring
+    _check_folder(args)
     loading = ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
     options, joiner = {key: getattr(args, key) for key in loading}, JOINERS[args.joiner]
     models, formats = list(dict.fromkeys(args.models)), list(rows.formatter.unique())
@@ -59,16 +59,30 @@ def run(args: argparse.Namespace) -> None:
         scores = sb.answer(rows, models, joiner, **options)
     else:
         scores = sb.Study(models, **options).score(rows, joiner=joiner, pmi=args.rule == "pmi")
-    _write(scores, args)
+    _write(rows, scores, args)
     if scores.attrs.get("ended") == "interrupted":
         raise KeyboardInterrupt
 
 
-def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
+def _check_folder(args: argparse.Namespace) -> None:
+    """Fail now, rather than after the scoring."""
+    from .extras.outputs import refuse_foreign
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    tables = ["accuracy", "flips", "spread", *(["rankings"] if len(args.models) > 1 else [])]
+    names = [
+        f"{t}.{s}" for t in tables + (["factors"] if args.questions else []) for s in _SUFFIXES
+    ]
+    names += ["scores.csv", "scores.parquet", *(["report.html"] if args.report else [])]
+    refuse_foreign(args.out, names)
+
+
+def _write(rows: pd.DataFrame, scores: pd.DataFrame, args: argparse.Namespace) -> None:
     """Every file of this run at once, and none left of an earlier one."""
     from .analysis.account import described
+    from .extras.outputs import run_of, write_run
     from .extras.report.page import findings, page
-    from .plot.export import contents, write_together
+    from .plot.export import contents
     from .plot.text_tables import as_csv
 
     files, formats = dict[str, bytes](), list(scores.formatter.unique())
@@ -98,8 +112,9 @@ def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
     }
     if args.report:
         files["report.html"] = page(scores, args.rule).encode()
-    write_together(
-        args.out, files, ["report.html", *(f"{t}.{s}" for t in _TABLES for s in _SUFFIXES)]
+    stale = ["report.html", *(f"{t}.{s}" for t in _TABLES for s in _SUFFIXES)]
+    write_run(
+        args.out, files, run_of(rows, *scores.revision.unique(), args.rule, args.joiner), stale
     )
     print(f"Tables, figures and scores are in {args.out}")
 

@@ -81,7 +81,7 @@ KINDS = {
     "spread": _kind(
         "spread",
         "95% bootstrap intervals over problems",
-        points="spread low high expected",
+        points="spread low high expected expected_high",
         share="best worst mean best_held_out",
         count="formats",
         p="p",
@@ -90,7 +90,8 @@ KINDS = {
         "difference",
         "95% t intervals over problems",
         points="difference low high least most",
-        count="formats pairings reversed",
+        count="formats pairings reversed same_format_reversed "
+        "noise_reversed noise_fewest noise_most",
         p="p p_format",
     ),
     "factors": _kind("effect", "", points="effect", p="p"),

@@ -13,6 +13,11 @@ _EXTRAS = {
     "graded_replies": "asking.replies",  # rule="generated"
     "format_file": "hub",  # wording="hub"
     "named_tokenizer": "token_counts",  # `sample(tokenizer=name)`
+    "in_folder": "folders",  # a folder as a model
+    "in_folder_or_on_hub": "folders",
+    "check_folder": "folders",
+    "adopt": "adoption",  # a store from an earlier release
+    "with_tokenizer": "loaded",  # a name or a folder, with `tokenizer=`
     "of_loaded": "loaded",  # a model that is loaded already
     "Server": "servers.server",  # an address as a model
     "on_workers": "cluster",  # `score(client=…)`

@@ -85,7 +85,7 @@ def test_questions_to_a_report_in_one_command_and_no_stale_files(tmp_path):
 
     (out / "mine.txt").touch()
     assert main(["run", sb.MODELS[0], "--formats", "ruler", "--out", str(out)]) == 0
-    assert {path.stem for path in out.iterdir()} == {"accuracy", "scores", "mine"}
+    assert {path.stem for path in out.glob("[!.]*")} == {"accuracy", "scores", "mine", "earlier-1"}
 
 
 def test_stopping_when_decided(tmp_path):

@@ -4,7 +4,10 @@
 """
 
 import inspect
+import json
 import re
+import runpy
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -71,6 +74,25 @@ def test_modules_that_ran_as_programs(module, flag):
 )
 def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path, monkeypatch):
     monkeypatch.chdir(RELEASED.parents[1] / "notebooks")
-    exec(path.read_text("utf-8"), {})
+    exec(compile(path.read_text("utf-8"), path, "exec"), {})  # `record` reads a function's source
     plt.close("all")
     assert list((tmp_path / "figures").rglob("*.csv")) and not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("commit", ["22772ae", "6823a29"])
+def test_what_a_release_stored_is_found(commit, tmp_path, monkeypatch):
+    from stand_in import serving
+
+    calls = runpy.run_path(RELEASED / "stored.py")["calls"]
+    model, store = (
+        shutil.copytree(RELEASED / p, tmp_path / p) for p in ("model", f"{commit}/store")
+    )
+    then = json.loads((RELEASED / commit / "results.json").read_text())
+    monkeypatch.delattr("statebench_nb.scoring.local.loading.Loader.model")  # nothing is computed
+    with serving() as server:
+        for _ in range(2):
+            assert calls(commit, model, store, server.url) == then
+            (model / "train.log").write_text("it has grown")
+    # Of the server's, only the longest chat is asked again, to see that it still answers alike.
+    assert not [body for body in server.calls if "Say yes. Say yes. " in body.get("prompt", "")]
+    assert not [b for b in server.calls if b.get("messages", [{}])[0].get("content") == "Say yes. "]

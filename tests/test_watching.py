@@ -65,3 +65,20 @@ def test_a_wrong_name_is_found_before_any_work(tiny_folder, tmp_path):
     with pytest.raises(ValueError, match="No row has formatter 'c'"):
         sb.watch(ROWS, tiny_folder, "a", "c")
     assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_families_are_watched_in_whole_pairs(sample, seed, tiny_folder, monkeypatch):
+    families = "r-trivial", "aperiodic"
+    rows = pd.concat(sb.render(sample[:90], "integer-code", f, filler=None) for f in families)
+    right = {(r.prefix, *r.choices): r.correct_choice_index for r in rows.itertuples()}
+
+    def always_right(self, requests):
+        for r in requests:
+            logliks = [[-2.0 + (i == right[r.prompt, *r.choices])] for i in range(5)]
+            yield r.key, {"token_logliks": logliks, "prompt_tokens": 1}
+
+    monkeypatch.setattr("statebench_nb.scoring.local.backend.Local.score", always_right)
+    for _ in ("an empty store", "a full one"):
+        scores = sb.watch(rows, tiny_folder, *families, on="complexity", seed=seed)
+        assert (scores.attrs["ended"], len(scores)) == ("finished", 60)

@@ -14,6 +14,8 @@ BASE = dict(vocab_size=128, hidden_size=32, num_hidden_layers=2, initializer_ran
 BASE |= dict(pad_token_id=0, bos_token_id=BOS, eos_token_id=EOS)
 HEADS = dict(num_attention_heads=4)
 DENSE = HEADS | dict(intermediate_size=32, num_key_value_heads=2)
+CHAT = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+CHAT += "{% if add_generation_prompt %}assistant: {% endif %}"
 
 
 def model(kind="llama", seed=0, **settings):

@@ -56,9 +56,9 @@ def account(table: pd.DataFrame, intervals: str | None = None) -> Account:
     return Account(n, intervals, stop, rule, _unreadable(facts), left_out(table), settings)
 
 
-def described(table: pd.DataFrame, method: str | None = None, *more: str) -> str:
+def described(table: pd.DataFrame, method: str | None = "", *more: str) -> str:
     """A caption: the `account`, with `more` about its marks after the intervals."""
-    n, intervals, *rest = account(table, method)
+    n, intervals, *rest = account(table, method or None)
     return sentences("; ".join(filter(None, (n, intervals))), *more, *rest)
 
 

@@ -21,22 +21,19 @@ _DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
 def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0) -> pd.DataFrame:
     """Each model's best format minus its worst, beside what noise alone would give.
 
-    `p` is Cochran's test that all formats are equally hard. `best_held_out` is the best format's
+    `p` tests whether all formats are equally hard. `best_held_out` is the best format's
     accuracy when it is chosen on other problems than those that score it.
     """
-    from statsmodels.stats.contingency_tables import cochrans_q
-
     found = []
     for labels, right, notes in grids(scores, rule, by):
         x, rng, means = right.to_numpy(), np.random.default_rng(seed), right.mean()
-        expected = np.mean(
-            [np.ptp(rng.permuted(x, axis=1).mean(axis=0)) for _ in range(_PERMUTATIONS)]
-        )
+        noise = np.ptp(_shuffled(x, rng), axis=1) / len(x)
+        expected = noise.mean()
         low, high = _interval(x, float(expected), rng)
         results = {"n": len(x), "formats": x.shape[1]}
         results |= {"best": means.max(), "worst": means.min(), "mean": means.mean()}
         results |= {"spread": np.ptp(means), "low": low, "high": high, "expected": expected}
-        results["p"] = max(cochrans_q(x).pvalue, 5e-324) if np.ptp(x, axis=1).any() else 1.0
+        results |= {"expected_high": np.quantile(noise, 0.95), "p": depends_on_format(x)}
         results["best_held_out"] = _held_out(x, rng)
         for end, value in (("best", means.max()), ("worst", means.min())):
             results[f"{end}_format"] = ", ".join(map(str, means.index[means == value]))  # type: ignore[assignment]
@@ -83,8 +80,7 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
         results = {"a": a, "b": b, "n": len(x), "formats": x.shape[1], "difference": each.mean()}
         results |= {"low": low, "high": high, "p": p, "p_format": depends_on_format(gaps)}
         results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
-        behind = x.sum().to_numpy()[:, None] < y.sum().to_numpy()
-        results |= {"pairings": behind.size, "reversed": int(behind.sum())}
+        results |= _reversals(x.to_numpy(), y.to_numpy())
         found.append((setting, results | of_both(one[2], other[2])))
     if not found:
         raise InputError("A ranking needs two models that were scored on the same problems.")
@@ -115,6 +111,27 @@ def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.
             ),
             caveats(group.rows),
         )
+
+
+def _shuffled(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each format's total, many times over, with the formats shuffled within each problem."""
+    return np.array([rng.permuted(x, axis=1).sum(axis=0) for _ in range(_PERMUTATIONS)])
+
+
+def _reversals(x: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """How many choices of a format for each model put the second ahead."""
+    behind, rng = x.sum(axis=0)[:, None] < y.sum(axis=0), np.random.default_rng(0)
+    totals = zip(_shuffled(x, rng), _shuffled(y, rng), strict=True)
+    noise = [(ours[:, None] < theirs).sum() for ours, theirs in totals]
+    fewest, most = np.quantile(noise, [0.025, 0.975], method="nearest")
+    return {
+        "pairings": behind.size,
+        "reversed": int(behind.sum()),
+        "noise_reversed": round(np.mean(noise)),
+        "noise_fewest": fewest,
+        "noise_most": most,
+        "same_format_reversed": int(behind.trace()),
+    }
 
 
 def _interval(x: np.ndarray, noise: float, rng: np.random.Generator) -> tuple[float, float]:
@@ -163,7 +180,7 @@ def depends_on_format(gaps: np.ndarray) -> float:
     if (noise := np.trace(covariance)) < 1e-12:  # every problem is alike: a sign test
         return 2.0 ** (1 - n) if effect > 1e-12 else 1.0
     freedom = noise**2 / (covariance**2).sum()
-    return float(f.sf(n * effect / noise, freedom, freedom * (n - 1)))
+    return max(float(f.sf(n * effect / noise, freedom, freedom * (n - 1))), 5e-324)
 
 
 __getattr__ = moved(__name__)

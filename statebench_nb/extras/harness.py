@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +113,12 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
                 f"Name one of these runs of {task} for {name}: {seen[name, task]}, {log}."
             )
         with located(log):
-            tables.append(_read_log(log, task).assign(model=name))
+            if len(logs) > 1 and _is_generative(log):
+                warn(f"{task} is a generative task, with no choices to compare, and is left out.")
+            else:
+                tables.append(_read_log(log, task).assign(model=name))
+    if not tables:
+        raise InputError(f"{path} holds only generative tasks; load_samples reads multiple choice.")
     scores = pd.concat(tables, ignore_index=True)
     best = [np.flatnonzero(np.equal(values, max(values))) for values in scores.logliks]
     if tied := [describe(scores, at) for at, own in enumerate(best) if len(own) > 1]:
@@ -123,6 +129,12 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
     return scores
 
 
+def _is_generative(log: Path) -> bool:
+    with log.open(encoding="utf-8-sig") as file, suppress(ValueError, LookupError, TypeError):
+        return isinstance(json.loads(file.readline())["filtered_resps"][0], str)
+    return False
+
+
 def _model_of(results: Path) -> str:
     if not results.is_file() or not (name := json.loads(results.read_bytes()).get("model_name")):
         raise InputError(f"No results file in {results.parent} names the model. Pass model=.")
@@ -131,6 +143,7 @@ def _model_of(results: Path) -> str:
 
 def _read_log(path: Path, task: str) -> pd.DataFrame:
     rows, readings, copies, reworded = [], [], Counter[str](), 0
+    filtered: dict[int, tuple[str, list[float]]] = {}
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             if not line.strip():
@@ -138,6 +151,14 @@ def _read_log(path: Path, task: str) -> pd.DataFrame:
             try:
                 sample = json.loads(line)
                 row, doc = _scored(sample), sample["doc"]
+                if "filter" in sample and "doc_id" in sample:  # logged once for each filter
+                    first, logliks = filtered.setdefault(
+                        sample["doc_id"], (sample["filter"], row["logliks"])
+                    )
+                    if first != sample["filter"]:
+                        if logliks != row["logliks"]:
+                            raise InputError("its filters give one document different scores")
+                        continue
                 if set(REQUIRED) <= set(doc):  # a task from `export_task`
                     reworded += row["prefix"] != doc["prefix"]
                     row = doc | row | _own_choices(row, doc["choices"])
@@ -202,7 +223,10 @@ def _other_choices(row: Row) -> Row:
         "choices": choices,
         "joiner": joiner,
         "row_joiner": joiner,
-        "choice_chars": list(map(len, choices)),
+        # A second space is the choice's own, as in COPA, and counts.
+        "choice_chars": [
+            len(choice) + max(0, len(joiner) - 1) * (set(joiner) == {" "}) for choice in choices
+        ],
     }
 
 
@@ -211,7 +235,7 @@ def _targets(sample: Row, row: Row) -> dict[str, int]:
     target, choices, found = str(sample["target"]), row["choices"], {}
     if target.isdecimal() and int(target) < len(choices):
         found["index"] = int(target)
-    if target in choices:
-        found["text"] = choices.index(target)
+    if target.strip() in (texts := [choice.strip() for choice in choices]):
+        found["text"] = texts.index(target.strip())
     best = int(np.argmax(row["logliks"]))
     return {way: at for way, at in found.items() if sample.get("acc", at == best) == (at == best)}

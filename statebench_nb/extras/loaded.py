@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -10,7 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..errors import ModelError, note
 from ..problems.plan import digest
-from ..scoring.identity import Identity
+from ..scoring.identity import Identity, by_name
 from ..scoring.local.loading import check_causal, for_scoring
 from ..scoring.local.passes import plain
 from ..scoring.local.scorer import probe
@@ -37,10 +38,29 @@ def of_loaded(
         return Identity(label, revision, Unstored(), model, tokenizer=tokenizer)
     with for_scoring(model), torch.no_grad():
         revision = f"weights-{digest(held, plain(model, probe(model.config)))[:24]}"
+    stops = getattr(model.generation_config, "eos_token_id", None)
+    manner = digest(stops, sorted(tokenizer.special_tokens_map.items()), tokenizer.all_special_ids)
     # Release 0.1 knew only the weights, so what it stored may be another adapter's.
-    former = Identity(label, weights, Shelf(weights, store), model)
-    kept = None if hasattr(model, "peft_config") else former
-    return Identity(label, revision, Shelf(revision, store), model, None, tokenizer, former=kept)
+    first = Identity(label, weights, Shelf(weights, store), model)
+    former = Identity(label, revision, Shelf(revision, store), model, tokenizer=tokenizer)
+    former = replace(former, former=None if hasattr(model, "peft_config") else first)
+    if hasattr(model, "hf_device_map"):  # release 0.2 could store its bfloat16 scores as float32
+        revision = f"weights-{digest(revision, 'dispatched')[:24]}"
+    shelf = Shelf(revision, store)
+    return replace(former, revision=revision, shelf=shelf, former=former, manner=lambda: manner)
+
+
+def with_tokenizer(
+    model: str | Path, tokenizer: PreTrainedTokenizerBase, store: str | Path | None
+) -> Identity:
+    """A name or a folder, read through another tokenizer than its own."""
+    own = by_name(model, None, store)
+    if None in own.stamps.values():  # its folder is gone, and what was stored is all there is
+        return own
+    rules = json.dumps(_of_tokenizer(tokenizer), default=str)
+    parts = own.revision, rules, tokenizer.chat_template, tokenizer.special_tokens_map
+    revision = f"files-{digest(*parts)[:24]}"
+    return replace(own, revision=revision, shelf=Shelf(revision, store), tokenizer=tokenizer)
 
 
 def _switches(model: PreTrainedModel) -> list[tuple[str, str]]:
@@ -61,15 +81,19 @@ def _switches(model: PreTrainedModel) -> list[tuple[str, str]]:
     ]
 
 
-def _of_weights(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> str:
+def _of_tokenizer(tokenizer: PreTrainedTokenizerBase) -> list[object]:
     if backend := getattr(tokenizer, "backend_tokenizer", None):
         # Each call leaves its padding and truncation behind in the backend; ours uses neither.
         rules = json.loads(backend.to_str()) | {"padding": None, "truncation": None}
     else:
         rules = {"vocabulary": tokenizer.get_vocab(), "example": tokenizer("An example.")}
     specials = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.split_special_tokens
+    return [type(tokenizer).__name__, rules, specials]
+
+
+def _of_weights(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> str:
     # A module's printed form shows adapters and other surgery that leave the config as it was.
-    described = [repr(model), model.config.to_dict(), type(tokenizer).__name__, rules, specials]
+    described = [repr(model), model.config.to_dict(), *_of_tokenizer(tokenizer)]
     running = hashlib.sha256(json.dumps(described, default=str).encode())
     for name, tensor in model.state_dict().items():
         running.update(f"{name} {tensor.dtype}".encode())

@@ -1,14 +1,12 @@
 """Run a function of the user's on a model, and keep the table that it returns."""
 
-import ast
+import builtins
+import copy
 import inspect
-import json
 import re
-import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -16,17 +14,19 @@ import pyarrow as pa
 from ..arguments import public
 from ..errors import InputError, ModelError, note
 from ..problems.plan import digest
+from ..rows import rename_clashes
 from ..scoring.backends import Models, identify
 from ..scoring.identity import Identity
 from ..scoring.scores import Dtype, as_list, dtype_name
 from ..scoring.store import read_table, write_table
+from .call_keys import keys_of_call
 
 
 @public
 def record(
     function: Callable[..., pd.DataFrame],
     model: Models,
-    *arguments: Any,
+    *arguments: object,
     store: str | Path | None = None,
     device: str | None = None,
     dtype: Dtype = "float32",
@@ -39,43 +39,53 @@ def record(
     """
     if not isinstance(function, FunctionType) or function.__closure__:
         raise InputError("record takes a plain function, which gets all it needs as arguments.")
-    dtype, code = dtype_name(dtype), _code(function)
-    given = [arguments, function.__defaults__, function.__kwdefaults__]
-    modules = {k: v for k, v in function.__globals__.items() if isinstance(v, ModuleType)}
-    sealed = FunctionType(function.__code__, modules, argdefs=function.__defaults__)
-    sealed.__kwdefaults__ = function.__kwdefaults__
-    given_text, tables = json.dumps(given, default=_plain), []
+    try:
+        inspect.signature(function).bind("model", "tokenizer", *arguments)
+    except TypeError as error:
+        raise InputError(
+            f"record calls {function.__name__}(model, tokenizer, *arguments), which fails: "
+            f"{error}. Give the function those parameters."
+        ) from None
+    dtype, keys, tables = dtype_name(dtype), keys_of_call(function, arguments), []
     for each in as_list(model, None):
         if not isinstance(each, str | Path) or re.match("https?://", str(each)):
             raise ModelError("record loads the model itself. Give a Hub name or a folder.")
         identity = identify(each, None, store)
-        name = f"tables/{digest(identity.revision, dtype, code, given_text)[:32]}.parquet"
-        if kept := [f / name for f in identity.shelf.folders if (f / name).is_file()]:
-            table = read_table(kept[0])
+        names = [f"tables/{digest(identity.revision, dtype, *key)[:32]}.parquet" for key in keys]
+        paths = (folder / name for name in names for folder in identity.shelf.folders)
+        if kept := next(filter(Path.is_file, paths), None):
+            table = pd.DataFrame(read_table(kept).to_pydict())
         else:
-            table = _computed(sealed, arguments, identity, dtype, device, trust_remote_code)
-            if code:
-                write_table(identity.shelf.folder / name, table)
-                if identity.commit and not identity.adapter:
-                    identity.shelf.pin(identity.commit)
-        frame = pd.DataFrame(table.drop_columns({"model"} & {*table.column_names}).to_pydict())
-        tables.append(frame.assign(model=identity.label)[["model", *frame]])
+            table = _computed(function, arguments, identity, dtype, device, trust_remote_code)
+            table = _stored(table, identity, names[0]) if names else table
+        table = rename_clashes(table, ["model"])
+        tables.append(table.assign(model=identity.label)[["model", *table]])
     return pd.concat(tables, ignore_index=True)
 
 
 def _computed(
-    function: FunctionType, arguments: tuple[Any, ...], identity: Identity, *loading: Any
-) -> pa.Table:
+    function: FunctionType,
+    arguments: tuple[object, ...],
+    identity: Identity,
+    dtype: str,
+    device: str | None,
+    trust_remote_code: bool,
+) -> pd.DataFrame:
     import torch
 
     from ..scoring.local.loading import Loader
 
-    loader = Loader(identity, *loading)
+    loader = Loader(identity, dtype, device, trust_remote_code)
+    modules = {k: v for k, v in function.__globals__.items() if isinstance(v, ModuleType)}
+    modules["__builtins__"] = builtins
+    # Copies, since a function may change what it is given, and the next model must not see that.
+    sealed = FunctionType(function.__code__, modules, argdefs=copy.deepcopy(function.__defaults__))
+    sealed.__kwdefaults__ = copy.deepcopy(function.__kwdefaults__)
 
-    def work(model: Models) -> Iterator[Any]:
+    def work(model: Models) -> Iterator[object]:
         try:
             with torch.no_grad():
-                yield function(model, loader.tokenizer(), *arguments)
+                yield sealed(model, loader.tokenizer(), *copy.deepcopy(arguments))
         except NameError as error:
             raise InputError(
                 f"{function.__name__} uses {error.name}, which is no argument or module. "
@@ -85,38 +95,27 @@ def _computed(
     [table] = loader.stream(work)
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"{function.__name__} must return a DataFrame.")
-    labelled = any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
-    return pa.Table.from_pandas(table.reset_index(drop=not labelled), preserve_index=False)
+    numbered = not any(table.index.names) and table.index.equals(pd.RangeIndex(len(table)))
+    table = table.reset_index(drop=numbered, allow_duplicates=True)
+    return table.map(_without_tensors) if len(table) else table
 
 
-def _code(function: FunctionType) -> Any:
-    """Its syntax, without layout or comments. `ast.dump` differs between versions of Python."""
+def _without_tensors(cell: object) -> object:
+    if isinstance(cell, list | tuple):
+        return list(map(_without_tensors, cell))
+    return cell.tolist() if hasattr(cell, "tolist") else cell
 
-    def tree(node: Any) -> Any:
-        if isinstance(node, ast.AST):
-            fields = [(k, tree(v)) for k, v in ast.iter_fields(node) if v is not None and v != []]
-            return [type(node).__name__, fields]
-        return list(map(tree, node)) if isinstance(node, list) else repr(node)
 
+def _stored(table: pd.DataFrame, identity: Identity, name: str) -> pd.DataFrame:
+    """The table as a rerun will read it."""
     try:
-        # Two lambdas on one line would have the same source.
-        if function.__name__ != "<lambda>":
-            return tree(ast.parse(textwrap.dedent(inspect.getsource(function))))
-    except OSError:
-        pass
-    note(f"The source of {function.__name__} cannot be read, so its table is not stored.")
-    return None
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        return value.to_dict("split")
-    if isinstance(value, pd.Series):
-        return [value.name, list(value.items())]
-    if isinstance(value, range) or hasattr(value, "tolist"):
-        return list(value) if isinstance(value, range) else value.tolist()
-    if value is pd.NA:
-        return None
-    raise InputError(
-        f"A {type(value).__name__} cannot be fingerprinted. Pass numbers, text, lists or tables."
-    )
+        arrow = pa.Table.from_pandas(table, preserve_index=False)
+    except (pa.ArrowException, ValueError) as error:
+        note(
+            f"This table is not stored: {error.args[-1]}. "
+            "Give each column its own name, and values of one kind."
+        )
+        return table
+    write_table(identity.shelf.folder / name, arrow)
+    identity.pin()
+    return pd.DataFrame(arrow.to_pydict())

@@ -7,11 +7,13 @@ from matplotlib.axes import Axes
 
 from ..aliases import moved
 from ..analysis.account import labels
-from ..columns import KINDS, keys_of
+from ..columns import KINDS, Row, keys_of
 from ..rows import require
 from ..words import percent, points, short_names, span
 from . import layout
 from .style import NEUTRAL, Style
+
+_BESIDE = "; what shuffled formats give (95% range); and the count when both get the same format"
 
 
 @layout.styled
@@ -23,12 +25,14 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) 
         layout.rows(groups, labels(table, ["model", *keys_of(table)]), ax),
         layout.positions(groups),
     )
-    ax.barh(y, 100 * table.expected, 0.7, color="0.82")
+    ax.barh(y, 100 * table.get("expected_high", table.expected), 0.7, color="0.91")
+    ax.barh(y, 100 * table.expected, 0.7, color="0.78")
     for at, row in zip(y, table.to_dict("records"), strict=True):
         layout.interval(ax, row, "spread", at, NEUTRAL, 100)
         layout.margin_note(ax, at, f"{points(row['worst'])}–{percent(row['best'])}")
     ax.set(xlim=(0, None), xlabel="Spread in points")
-    marks = "Grey: the spread that noise alone gives", "At right: worst to best accuracy"
+    pale = ", on average (dark) and in 19 runs of 20 (pale)" if "expected_high" in table else ""
+    marks = f"Grey: the spread that noise alone gives{pale}", "At right: worst to best accuracy"
     layout.caption(ax, KINDS["spread"].intervals, table, *marks)
     return ax
 
@@ -60,23 +64,33 @@ def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
         )
         title = "Choices of format that put the column ahead, %"
         ax = layout.heat_map(cells.sort_values(["a", "b"]), ax, title, vmin=0, cmap="rocket_r")
-        layout.caption(ax, "over all formats, the row's model leads the column's", table)
+        noise = "What noise alone gives is in the table" if "noise_most" in table else ""
+        layout.caption(ax, "over all formats, the row's model leads the column's", table, noise)
         return ax
     groups = setting.replace("", "Over all formats")
     ax, y = layout.rows(groups, sides["a"] + " − " + sides["b"], ax), layout.positions(groups)
     ax.barh(y, 100 * (table.most - table.least), 0.7, 100 * table.least, color="0.82")
     for at, row in zip(y, table.to_dict("records"), strict=True):
         layout.interval(ax, row, "difference", at, NEUTRAL, 100)
-        layout.margin_note(ax, at, f"{row['reversed']} of {row['pairings']}")
+        layout.margin_note(ax, at, _reversals(row))
     ax.axvline(0, **layout.GUIDE)
     ax.use_sticky_edges = False
     ax.set_xlabel("Difference in points")
     marks = (
         "Grey: its range over single formats",
-        "At right: the ways to give each model a format that reverse the order",
+        "At right: the ways to give each model a format that reverse the order"
+        + (_BESIDE if "noise_most" in table else ""),
     )
     layout.caption(ax, KINDS["rankings"].intervals, table, *marks)
     return ax
+
+
+def _reversals(row: Row) -> str:
+    said = f"{row['reversed']} of {row['pairings']}"
+    if "noise_most" in row:
+        said += f"\nnoise: {row['noise_fewest']}–{row['noise_most']}"
+        said += f"\nsame: {row['same_format_reversed']} of {row['formats']}"
+    return said
 
 
 __getattr__ = moved(__name__)

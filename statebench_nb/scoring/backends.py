@@ -39,7 +39,9 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
     if revision:
         raise ModelError("revision= is for Hub names, and this model is not one.")
     if isinstance(model, tuple) and len(model) == 2:
-        return extra("of_loaded")(*model, store)
+        return extra("with_tokenizer" if isinstance(model[0], str | Path) else "of_loaded")(
+            *model, store
+        )
     if isinstance(model, Served):
         return model.identify(store)
     raise ModelError(

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from ..columns import Row
 from ..errors import ModelError, NotANumber
+from ..hooks import extra
 from ..rows import describe, optional, prefixes, problem_ids
 from .backends import connect, for_scores
 from .identity import Identity
@@ -29,7 +30,7 @@ class Job:
         self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
-        self.shelf, self.left_out = self._shelf(), 0
+        self.shelf, self.left_out, self.pinned = self.shelf_of(identity), 0, False
         self.source: Source  # once it is prepared, and only if there is something to compute
         self.records: pa.Table | None = None  # as last read from the shelf
         self.pending: dict[str, Request] = {}
@@ -68,8 +69,8 @@ class Job:
         self, client: "Client | None" = None, seed: int = 0
     ) -> Generator[Progress, None, None]:
         """Compute what is missing, and report after storing each record."""
-        if self.pending and self.identity.former and type(self) is Job:
-            adopt(self)
+        if self.pending and (self.identity.former or self.chats):
+            extra("adopt")(self)
         if not self.pending:
             return
         yield (progress := self.progress())
@@ -129,13 +130,8 @@ class Job:
             yield from (("", j, c, False) for j, c in zip(joiners, rows.choices, strict=True))
 
     def _look_up(self, rows: pd.DataFrame) -> None:
-        self.rows, revision = rows, self.identity.revision
-        self.keys = [
-            score_key(
-                f"{revision} chat" if chat else revision, self._method(), prompt, joiner, choices
-            )
-            for prompt, joiner, choices, chat in self._texts()
-        ]
+        self.rows, self.chats = rows, any(optional(rows, "chat_turns"))
+        self.keys = self._keys()
         records = self.shelf.look_up(self.keys)
         missing = records["key"].is_null().to_numpy()
         self.records = records
@@ -144,17 +140,31 @@ class Job:
             size = (len(text[0]) + sum(map(len, text[2]))) // 3 + 1
             self.pending.setdefault(self.keys[i], Request(self.keys[i], *text, i % len(rows), size))
 
+    def keys_under(self, revision: str, method: str, manner: str) -> list[str]:
+        return [
+            score_key(
+                f"{revision} chat{manner}" if chat else revision, method, text, joiner, choices
+            )
+            for text, joiner, choices, chat in self._texts()
+        ]
+
     def _pin(self) -> None:
-        if self.identity.commit and not self.identity.adapter:
-            self.identity.shelf.pin(self.identity.commit)
+        if not self.pinned:
+            self.identity.pin()
+        self.pinned = True
 
     # What follows is particular to likelihoods. A job for another kind of result replaces it.
 
-    def _shelf(self) -> Shelf:
-        return self.identity.shelf
+    def shelf_of(self, identity: Identity) -> Shelf:
+        return identity.shelf
 
-    def _method(self) -> str:
-        return self.dtype
+    def _keys(self) -> list[str]:
+        manner = f" at the answer {self.identity.manner()}" if self.chats else ""
+        return self.keys_under(self.identity.revision, self.dtype, manner)
+
+    def former_keys(self, identity: Identity) -> list[str]:
+        """As releases 0.1 and 0.2 made them."""
+        return self.keys_under(identity.revision, self.dtype, "")
 
     def _measured(self, source: Source, request: Request) -> Request:
         return source.measured(request)
@@ -179,20 +189,6 @@ class Job:
             "token_logliks": pd.Series(tokens[:n], index, object),
             "scoring_path": records["path"][:n].to_pylist(),
         } | ({"null_logliks": sums[n:]} if self.pmi else {})
-
-
-def adopt(job: Job) -> None:
-    """Take over what release 0.1 stored for a loaded model, if it gives the same on the longest."""
-    former = Job(job.rows, job.identity.former or job.identity, job.joiner, job.pmi, job.dtype)
-    records = zip(job.keys, former.shelf.look_up(former.keys).to_pylist(), strict=True)
-    if found := {key: record for key, record in records if record["key"] and key in job.pending}:
-        longest = max((job.pending[key] for key in found), key=lambda request: request.length)
-        [(key, fresh)] = job._backend(None)([longest])
-        job.keep(key, fresh)
-        now, then = (np.concatenate(r["token_logliks"]) for r in (fresh, found.pop(key)))
-        if now.shape == then.shape and np.allclose(now, then, rtol=0, atol=1e-3):
-            for key, record in found.items():
-                job.keep(key, record)
 
 
 def _too_long(

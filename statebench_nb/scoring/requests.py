@@ -26,9 +26,12 @@ class Request:
     new_tokens: int | None = None  # the most to generate
 
     def cut_at_its_end(self, text: str) -> tuple[str, bool]:
-        """A reply, and whether it has ended. Outside a chat, a blank line ends it."""
-        found = None if self.chat else re.search(r"(?<=[^\s:])[ \t]*\n\n", text)
-        return (text[: found.start()], True) if found else (text, False)
+        """A reply, and whether it has ended. Outside a chat, the start of a new problem ends it."""
+        opening = re.match(r"\s*(.{2,20}?:|.{20})", self.prompt)  # such as "Question:"
+        again = (
+            opening and not self.chat and re.search(rf"(?<=\S)\s*\n{re.escape(opening[1])}", text)
+        )
+        return (text[: again.start()], True) if again else (text, False)
 
 
 Record = Row

@@ -109,21 +109,20 @@ def dtype_name(dtype: Dtype) -> str:
 
 
 def as_list(model: Models, tokenizer: Tokenizer) -> list[Model]:
-    if tokenizer is not None:
-        model = (model, tokenizer)
-    if isinstance(model, tuple) and len(model) == 2 and hasattr(model[0], "state_dict"):
-        return [model]
-    if tokenizer is not None:
-        raise ModelError("tokenizer= goes with one loaded model. A name or folder brings its own.")
-    models = (
-        list(cast(Iterable[Model], model))
-        if pd.api.types.is_list_like(model) and not hasattr(model, "state_dict")
-        else [model]
-    )
+    """One entry for each model. With a tokenizer, that is a pair."""
+    pair = isinstance(model, tuple) and len(model) == 2 and hasattr(model[1], "get_vocab")
+    several = pd.api.types.is_list_like(model) and not pair and not hasattr(model, "state_dict")
+    models = list(cast(Iterable[Model], model)) if several else [cast(Model, model)]
     if not models:
         raise ModelError("Name at least one model.")
     _refuse_repeats([(str(each), "") for each in models if isinstance(each, str | Path)])
-    return models
+    if isinstance(tokenizer, str | Path):
+        from .local.loading import load_tokenizer
+
+        tokenizer = load_tokenizer(str(tokenizer))
+    elif tokenizer is not None and not hasattr(tokenizer, "get_vocab"):
+        raise ModelError("tokenizer= is a Hub name, a folder, or a tokenizer from transformers.")
+    return models if tokenizer is None else [(each, tokenizer) for each in models]
 
 
 def _refuse_repeats(names: list[tuple[str, str]]) -> None:

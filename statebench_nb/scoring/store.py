@@ -96,6 +96,14 @@ class Shelf:
         if commit != self.pinned():
             write_whole(self.folder / "commit", f"{commit}\n".encode())
 
+    def noted(self, subject: str) -> str | None:
+        path = self.folder / subject
+        return path.read_text("utf-8").rstrip("\n") if path.is_file() else None
+
+    def note(self, subject: str, text: str) -> None:
+        with suppress(StoreError):  # a store that is only read needs no notes
+            write_whole(self.folder / subject, f"{text}\n".encode())
+
     def look_up(self, keys: Sequence[str]) -> pa.Table:
         """One record for each key, in order; a record that is not stored is all null."""
         while True:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Some chat templates write today's date, and a score must not depend on the day it was computed.
 CHAT_DATE = datetime(2025, 1, 1)
+ANSWER_TURN = {"role": "assistant", "content": "Placeholder7f3a"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def encode(
     choice apart would show the model a sequence that it never meets in real text. Under `chat`,
     `prefix` is a dialogue in JSON, and the model's template supplies any BOS.
     """
-    prefix = in_template(tokenizer, prefix) if chat else prefix
+    prefix = in_template(tokenizer, prefix, at_answer=len(choices) > 0) if chat else prefix
     texts = [prefix, *(prefix + joiner + choice for choice in choices)]
     prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if not all(wholes):
@@ -60,7 +61,13 @@ def split(prompt: list[int], wholes: list[list[int]], opening: list[int]) -> Enc
     return Encoded(opening + prompt[:cut], [w[cut:] for w in wholes], len(opening) + len(prompt))
 
 
-def in_template(tokenizer: "PreTrainedTokenizerBase", messages: str) -> str:
+def in_template(
+    tokenizer: "PreTrainedTokenizerBase", messages: str, at_answer: bool = False
+) -> str:
+    """The dialogue, up to where the model starts to write; or up to where its answer stands.
+
+    For a thinking model those differ, and a finished turn shows the second.
+    """
     from jinja2 import TemplateError
 
     today = r"""strftime_now\(\s*(['"])(.*?)\1\s*\)"""
@@ -70,10 +77,20 @@ def in_template(tokenizer: "PreTrainedTokenizerBase", messages: str) -> str:
     if "strftime_now(" in template:
         raise InputError("This chat template reads the clock in a way that cannot be held fixed.")
     try:
-        options = {"chat_template": template, "tokenize": False, "add_generation_prompt": True}
-        return str(tokenizer.apply_chat_template(json.loads(messages), **options))
+        options, turns = {"chat_template": template, "tokenize": False}, json.loads(messages)
+        opening = str(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options))
+        if not at_answer:
+            return opening
+        return before_answer(
+            opening, tokenizer.apply_chat_template([*turns, ANSWER_TURN], **options)
+        )
     except TemplateError as error:
         raise InputError(f"The model's chat template refuses this dialogue: {error}") from None
+
+
+def before_answer(opening: str, finished: str) -> str:
+    before = finished.rpartition(ANSWER_TURN["content"])[0]
+    return before if before and before.split() != opening.split() else opening
 
 
 def shared(a: Sequence[object], b: Sequence[object]) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 
 import statebench_nb as sb
 
@@ -70,3 +71,31 @@ def test_the_factor_that_matters_is_found():
     casing, others = table[table.factor == "casing"], table[table.factor != "casing"]
     assert (casing.p_holm < 0.05).all() and set(casing.worst_level) == {"UPPER"}
     assert casing.effect.mean() == pytest.approx(0.3, abs=0.02) and (others.p < 0.05).mean() < 0.08
+
+
+def test_false_alarms_where_formats_come_in_clusters():
+    """Half the formats score a label and half a text, and each half agrees with itself."""
+    from statebench_nb.analysis.spread import depends_on_format
+
+    rng = np.random.default_rng(0)
+    runs = [
+        np.repeat(rng.random((48, 2)) < 0.4, 8, 1) ^ (rng.random((48, 16)) < 0.1)
+        for _ in range(2000)
+    ]
+    assert 0.03 < np.mean([depends_on_format(1.0 * right) < 0.05 for right in runs]) < 0.06
+    table = sb.spread(pd.concat(scores(right, run) for run, right in enumerate(runs[:20])))
+    assert list(table.p) == pytest.approx([depends_on_format(1.0 * right) for right in runs[:20]])
+
+
+def test_spreads_and_reversals_stand_beside_noise(sample):
+    questions = sb.questions(ROOT / "notebooks/example-questions.csv")
+    stored = sb.score(sb.reformat(questions), sb.MODELS)
+    spread, [ranking] = sb.spread(stored), sb.rankings(stored).itertuples()
+    assert (
+        spread.expected_high.between(0.27, 0.32).all() and spread.expected.between(0.2, 0.24).all()
+    )
+    noise = ranking.noise_fewest, ranking.noise_reversed, ranking.noise_most
+    assert ranking.reversed == 92 and noise == pytest.approx((50, 68, 84), abs=4)
+    assert (
+        sb.rankings(sb.score(sb.render(sample, sb.FORMATS), sb.MODELS)).same_format_reversed[0] == 0
+    )

@@ -1,5 +1,7 @@
 """Generated answers: greedy, stored, and graded by what they say."""
 
+import json
+
 import pandas as pd
 import pytest
 import tiny
@@ -7,6 +9,7 @@ import torch
 
 import statebench_nb as sb
 from statebench_nb.scoring.local import loading
+from statebench_nb.scoring.requests import Request
 
 
 def greedy(model, text, count):
@@ -113,3 +116,71 @@ def test_a_table_graded_elsewhere_and_text_that_stays_text():
     both = pd.concat([rows, rows.assign(formatter="other", generated_outcome=False)])
     page = sb.show.picker(both, "spreadsheet-cells", "other", rule="generated").children[1].value
     assert "=1+&lt;b&gt;" in page and "'=1+<b>" in sb.export(rows, "t")[0].read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("| Cell | Value |\n|---|---|\n| A1 | 9 |\n| B1 | 75 |", "right"),
+        ("| A1 | B1 |\n|---|---|\n| 9 | 75 |", "right"),
+        ("cell A1 holds 9, and B1 ends up holding 75", "right"),
+        ("- A1 has the value 9\n- B1 -> 75", "right"),
+        ("First A1 = 3 and B1 = 4.\n\nThen both change.\n\nFinal values: A1 = 9, B1 = 75", "right"),
+        ("Enter 3 in cell A1. Enter 4 in cell B1. Enter 9 in cell A1.", "unreadable"),
+        ("<think>A1 = 3, B1 = 4</think>A1 = 9, B1 = 75", "right"),
+        ("A1 is not 9, and B1 is 75", "unreadable"),
+        ("A1 = 4 + 5, B1 = 75", "unreadable"),
+    ],
+)
+def test_values_as_chat_models_give_them(text, expected):
+    assert outcome(text) == expected
+
+
+def pick(reply, choices, lettered):
+    labels = list("ABCDEFGHIJ"[: len(choices)]) if lettered else choices
+    own = dict(source_example_id=None, choices=labels, bare_prefix="", bare_choices=choices)
+    found = [outcome(reply, **own, correct_choice_index=at) for at in range(len(choices))]
+    return found.index("right") if "right" in found else None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("<think>The answer is A, surely.</think>\n**C**", 2),
+        ("<think>The answer is A", None),
+        ("Option A is too light. So the answer is **C**.", 2),
+        ("A. Tin\nB. Iron\nC. Gold", None),
+        ("A. Tin\nB. Iron\nC. Gold\n\nThe correct option is (c).", 2),
+        ("Answer: B\nNo, wait.\nFinal answer: C", 2),
+        ("The answer is not B.", None),
+        ("If the answer is B, I am wrong.", None),
+        ("The answer is A or C.", None),
+        ("A. Gold", None),
+        ("Tin is light.\n\nThe heaviest is gold.", 2),
+        ("Gold\n\nQuestion: And the lightest?\nAnswer: A", 2),
+        ("So $\\boxed{\\text{C}}$", 2),
+    ],
+)
+def test_the_choice_that_a_reply_commits_to(reply, expected):
+    assert pick(reply, ["Tin", "Iron", "Gold"], lettered=True) == expected
+
+
+def test_the_kinds_of_reply_that_other_tools_misread(shared):
+    for line in (shared / "questions/replies.jsonl").read_text("utf-8").splitlines():
+        case = json.loads(line)
+        allowed = case["picks"] if isinstance(case["picks"], list) else [case["picks"]]
+        assert pick(case["reply"], case["choices"], case["lettered"]) in allowed, case
+
+
+def test_a_reply_goes_past_a_blank_line_and_ends_at_a_new_problem():
+    asked = Request("", "Question: Which is heaviest?\nAnswer:", "", [], False, 0, 0)
+    reasoned = " Tin is light.\n\nSo it is gold."
+    assert asked.cut_at_its_end(reasoned) == (reasoned, False)
+    assert asked.cut_at_its_end(reasoned + "\n\nQuestion: And") == (reasoned, True)
+
+
+@pytest.mark.parametrize("grader", [lambda row, other: True, lambda row: [True]])
+def test_a_grader_of_the_wrong_shape(grader, tiny_folder):
+    with pytest.raises(ValueError, match="grader") as error:
+        sb.answer(tiny.rows(9), tiny_folder, max_new_tokens=2, grader=grader)
+    assert len(error.value._render_traceback_()) == 1

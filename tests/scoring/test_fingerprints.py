@@ -112,7 +112,7 @@ def test_a_checkpoint_overwritten_while_it_is_scored(tmp_path, monkeypatch):
 @pytest.mark.parametrize("same", [True, False])
 def test_scores_that_the_first_release_stored_for_a_loaded_model(same, monkeypatch, tmp_path):
     pair = tiny.model(), tiny.tokenizer()
-    former = identify(pair, None, None).former
+    former = identify(pair, None, None).former.former
     then = sb.score(ROWS, (tiny.model(seed=0 if same else 1), pair[1]), store=tmp_path / "other")
     for row in then.itertuples():
         key = score_key(former.revision, "float32", row.prefix, "\n", row.choices)
@@ -140,3 +140,90 @@ def test_a_users_columns_are_not_overwritten(tiny_folder):
     with pytest.warns(UserWarning, match="kept as input_"):
         scores = sb.score(ROWS.assign(model="a car", revision=3), tiny_folder)
     assert (set(scores.input_model), set(scores.input_revision)) == ({"a car"}, {3})
+
+
+def test_stop_tokens_and_the_special_tokens_of_a_chat():
+    model, tokenizer = tiny.model(), tiny.tokenizer()
+    tokenizer.chat_template, chat = "{{ pad_token }}" + tiny.CHAT, sb.ask(ROWS[2:], chat=True)
+    tokenizer.pad_token = "<s>"
+    first = sb.score(chat, (model, tokenizer)).logliks[0]
+    tokenizer.pad_token = "</s>"
+    assert sb.score(chat, (model, tokenizer)).logliks[0] != pytest.approx(first, abs=0.01)
+    assert sb.answer(ROWS[2:], (model, tokenizer), max_new_tokens=4).cut_off[0]
+    model.generation_config.eos_token_id = list(range(128))
+    assert not sb.answer(ROWS[2:], (model, tokenizer), max_new_tokens=4).cut_off[0]
+
+
+def test_a_dispatched_model_is_converted_like_any_other():
+    accelerate = pytest.importorskip("accelerate")
+    model, plain = tiny.model(), tiny.model()
+    for weight, other in zip(model.parameters(), plain.parameters(), strict=True):
+        weight.data, other.data = weight.data.bfloat16(), weight.data.bfloat16().float()
+    check(accelerate.dispatch_model(model, {"": "cpu"}, force_hooks=True), plain)
+    assert model.dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize(
+    ("opens", "stands"),
+    [("<think>\n", ""), ("", "<think>\n\n</think>\n\n"), ("", "<|channel|>final<|message|>")],
+)
+def test_a_thinking_models_choices_are_scored_where_its_answer_stands(opens, stands):
+    model, tokenizer = tiny.model(), tiny.tokenizer()
+    tokenizer.chat_template = (
+        (
+            "{% for m in messages %}[{{ m.role }}]"
+            "{% if m.role == 'assistant' %}{{ STANDS }}{% endif %}"
+            "{{ m.content }}{% endfor %}"
+            "{% if add_generation_prompt %}[assistant]{{ OPENS }}{% endif %}"
+        )
+        .replace("STANDS", repr(stands))
+        .replace("OPENS", repr(opens))
+    )
+    chat = sb.ask(ROWS[2:], chat=True)
+    expected = tiny.reference(
+        model, chat.assign(prefix="[user]" + chat.prefix + "[assistant]" + stands), ""
+    )
+    np.testing.assert_allclose(
+        list(sb.score(chat, (model, tokenizer)).logliks), expected, atol=1e-3
+    )
+    [reply] = sb.answer(chat, (model, tokenizer), max_new_tokens=3).generated
+    assert reply.startswith("<think>") == bool(opens)
+
+
+def test_flash_attention_on_a_model_that_lacks_sdpa():
+    settings = tiny.DENSE | dict(head_dim=8, num_local_experts=2, num_experts_per_tok=1)
+    model = tiny.model("gpt_oss", **settings)
+    model.config._attn_implementation = "flash_attention_2"
+    check(model, tiny.model("gpt_oss", **settings))
+
+
+@pytest.mark.parametrize("kind", ["mistral3", "qwen3_vl"])
+def test_a_causal_model_that_also_sees_images(kind, tmp_path):
+    from transformers import AutoConfig, AutoModelForImageTextToText
+
+    text, vision = (
+        tiny.BASE | tiny.DENSE | dict(head_dim=8),
+        dict(hidden_size=16, intermediate_size=16),
+    )
+    if kind == "qwen3_vl":
+        text["rope_parameters"] = dict(rope_type="default", rope_theta=1e4, mrope_section=[2, 1, 1])
+        vision |= dict(depth=1, num_heads=2, out_hidden_size=32, deepstack_visual_indexes=[])
+    else:
+        vision |= dict(num_hidden_layers=1, num_attention_heads=2, head_dim=8)
+    config = AutoConfig.for_model(kind, text_config=text, vision_config=vision)
+    (model := AutoModelForImageTextToText.from_config(config).eval()).save_pretrained(tmp_path)
+    tiny.tokenizer().save_pretrained(tmp_path)
+    found = list(sb.score(ROWS, tmp_path).logliks)
+    np.testing.assert_allclose(found, tiny.reference(model, ROWS), atol=1e-3, rtol=0)
+
+
+def test_quantized_weights_take_less_room(monkeypatch):
+    model, loader = (
+        tiny.model(),
+        loading.Loader(identify(sb.MODELS[0], None, None), "float32", None, False),
+    )
+    monkeypatch.setattr(loading, "main_memory", model.num_parameters)
+    with pytest.raises(ValueError, match="does not fit"):
+        loader._check_fit(model, torch.device("cpu"))
+    model.config.quantization_config = {"quant_method": "gptq", "bits": 4}
+    loader._check_fit(model, torch.device("cpu"))

@@ -113,3 +113,14 @@ def test_logs_that_do_not_fit_are_named(tmp_path):
     (tmp_path / "samples_a_2026-01-01T00.jsonl").touch()
     with pytest.raises(ValueError, match="Name one.*samples_a.*samples_a_2026"):
         load(tmp_path)
+
+
+def test_two_filters_copas_spaces_and_a_generative_task(tmp_path):
+    copa = dict(doc={"premise": "Q"}, doc_id=0, target=" b", acc=1.0)
+    copa |= dict(arguments=[["Q", "  a"], ["Q", "  b"]])
+    lines = [json.dumps(OLD | copa | {"filter": name}) for name in ("none", "strict")]
+    (tmp_path / "samples_copa.jsonl").write_text("\n".join(lines))
+    (tmp_path / "samples_gsm.jsonl").write_text(json.dumps(OLD | {"filtered_resps": ["It is 4."]}))
+    with pytest.warns(UserWarning, match="gsm is a generative task"):
+        [row] = sb.load_samples(tmp_path, "m").itertuples()
+    assert (row.correct_choice_index, row.choice_chars) == (1, [2, 2])

@@ -92,3 +92,58 @@ def test_what_cannot_be_fingerprinted_is_refused(tiny_folder, tmp_path):
         with pytest.raises(ValueError, match=message):
             sb.record(*arguments)
     assert not (tmp_path / "store").exists()
+
+
+def test_a_file_that_was_edited_since_its_import(tiny_folder, tmp_path, caplog):
+    source, path = "def f(m, t):\n    return pd.DataFrame({'x': [%d]})", tmp_path / "helper.py"
+    old = from_file(path, source % 1)
+    path.write_text("import pandas as pd\n" + source % 22)
+    assert sb.record(old, tiny_folder).x[0] == 1 and "changed since" in caplog.text
+    assert sb.record(from_file(path, source % 22), tiny_folder).x[0] == 22
+
+
+def shown(model, tokenizer, value):
+    return pd.DataFrame({"x": [repr(value)]})
+
+
+def test_arguments_that_json_would_confuse(tiny_folder):
+    values = [[[0, 1]], [(0, 1)], {"1": 5}, {1: 5}, {(0, 1): 5}, {1}, np.array([1]), [1], [True]]
+    assert [sb.record(shown, tiny_folder, value).x[0] for value in values] == list(
+        map(repr, values)
+    )
+
+
+def popped(model, tokenizer, values):
+    return pd.DataFrame({"x": [values.pop()]})
+
+
+def test_each_model_gets_the_arguments_as_given(tiny_folder, tmp_path):
+    assert list(sb.record(popped, [tiny_folder, tiny.save(tmp_path / "m")], [1, 2]).x) == [2, 2]
+
+
+def own_columns(model, tokenizer):
+    first = list(model.lm_head.weight[0, :3])  # PyTorch's scalars
+    return pd.DataFrame({"model": list("abc"), "weight": first}, index=[3, 7, 11])
+
+
+def test_a_tables_own_columns_index_and_tensors(tiny_folder):
+    with pytest.warns(UserWarning, match="input_model"):
+        table = sb.record(own_columns, tiny_folder)
+    assert (list(table.input_model), list(table["index"])) == (list("abc"), [3, 7, 11])
+    assert list(table.weight) == tiny.model().lm_head.weight[0, :3].tolist()
+
+
+def test_a_docstring_or_a_log_costs_nothing(tmp_path, loads):
+    folder = tiny.save(tmp_path / "m")
+    for n in range(2):
+        for name in ("train.log", "notes.txt", "optimizer.pt", "trainer_state.json"):
+            (folder / name).write_text(str(n))
+        source = f"def f(m, t):\n    'Version {n}.'\n    return pd.DataFrame({{'x': [1]}})"
+        sb.record(from_file(tmp_path / f"v{n}.py", source), folder)
+    assert len(loads) == 1
+
+
+def test_a_function_of_no_arguments_is_refused_before_the_work(tiny_folder, loads):
+    with pytest.raises(ValueError, match="Give the function those parameters"):
+        sb.record(lambda: None, tiny_folder)
+    assert not loads

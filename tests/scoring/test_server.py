@@ -1,20 +1,17 @@
 """Servers on loopback: a real llama-server, and a stand-in for those that echo."""
 
-import json
 import shutil
 import socket
 import subprocess
-import threading
 import time
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
 import pytest
 import requests
 import tiny
-import torch
+from stand_in import serving
 from transformers import AutoTokenizer
 
 import statebench_nb as sb
@@ -24,11 +21,11 @@ ROWS, KEY = tiny.rows(30, 9, 20), "sk-secret-123"
 
 
 @contextmanager
-def llama_server(path, *options):
+def llama_server(*options):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    command = ["llama-server", "-m", path, "--host", "127.0.0.1", "--port", str(port), "-np", "1"]
+    command = ["llama-server", "--host", "127.0.0.1", "--port", str(port), "-np", "1"]
     command += ["-fa", "off", "-ctk", "f32", "-ctv", "f32", *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
@@ -39,7 +36,7 @@ def llama_server(path, *options):
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}"
         finally:
-            server.kill()
+            server.terminate()
 
 
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server")
@@ -54,7 +51,7 @@ def test_a_real_llama_server(tmp_path):
     for seed in (0, 1):
         model = tiny.model(seed=seed, vocab_size=len(tokenizer), initializer_range=0.1)
         with llama_server(
-            gguf_file.write(tmp_path / "m.gguf", model, tokenizer), "-c", "256", "-t", "1"
+            "-m", gguf_file.write(tmp_path / "m.gguf", model, tokenizer), "-c", "256", "-t", "1"
         ) as url:
             served, local = sb.score(rows, sb.Server(url)), sb.score(rows, (model, tokenizer))
             np.testing.assert_allclose(list(served.logliks), list(local.logliks), atol=0.02, rtol=0)
@@ -72,64 +69,12 @@ def test_a_real_llama_server(tmp_path):
     assert len(revisions) == 2  # the same file name and shape, and other weights
 
 
-class StandIn(BaseHTTPRequestHandler):
-    """The OpenAI-compatible routes over a tiny model, with the faults that real servers have."""
-
-    def do_GET(self):
-        self.server.keys.append(self.headers["Authorization"])
-        self.reply(*((200, {"data": [{"id": "tiny"}]}) if self.path == "/v1/models" else (404, {})))
-
-    def do_POST(self):
-        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.calls.append(time.monotonic())
-        if fault := server.faults.get(len(server.calls), server.faults.get("always")):
-            if fault == "swap":
-                server.model = tiny.model(seed=1)
-            elif isinstance(fault, int):
-                return self.reply(fault, {"error": f"bad {self.headers['Authorization']}"})
-        if "chat" in self.path:
-            return self.reply(
-                200, {"choices": [{"message": {"content": "B"}, "finish_reason": "stop"}]}
-            )
-        text = body["prompt"][-5:] if fault == "cut" else body["prompt"]
-        with torch.no_grad():
-            logits = server.model(torch.tensor([tiny.ids(text)])).logits[0].log_softmax(-1)
-        values = [
-            None,
-            *(
-                0 if fault == "zeros" else logits[i, t].item()
-                for i, t in enumerate(tiny.ids(text)[1:])
-            ),
-            -1,
-        ]
-        start = -1 if fault == "no echo" else 0
-        logprobs = {"tokens": [*text, "!"][start:], "token_logprobs": values[start:]}
-        usage = {"prompt_tokens": len(text), "completion_tokens": 1}
-        self.reply(
-            200, {"choices": [{"text": (text + "!")[start:], "logprobs": logprobs}], "usage": usage}
-        )
-
-    def reply(self, status, body):
-        self.send_response(status)
-        self.send_header("Retry-After", "1" if status == 429 else "0")
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("STATEBENCH_API_KEY", KEY)
     monkeypatch.setattr(http, "_RETRIES", 1)
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.model, server.faults, server.calls, server.keys = tiny.model(), {}, [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serving() as server:
         yield server
-        server.shutdown()
 
 
 def test_echo_agrees_and_another_model_is_a_miss(server, tmp_path):
@@ -166,14 +111,107 @@ def test_the_key_is_in_no_message_and_follows_no_redirect(server, status):
     server.faults["always"] = status
     with pytest.raises(ValueError, match=str(status)) as error:
         sb.score(ROWS, server.url)
-    assert KEY not in str(error.value) and len(server.calls) <= 2
+    assert KEY not in str(error.value) and len(server.calls) <= 3
 
 
 @pytest.mark.parametrize(
     ("fault", "message"), [(503, "run again to resume"), ("swap", "has changed")]
 )
 def test_a_server_that_dies_or_changes_costs_the_rows_in_flight(server, tmp_path, fault, message):
-    server.faults = dict.fromkeys(range(13, 99), fault)  # after the probes and one row
+    server.faults = dict.fromkeys(range(15, 99), fault)  # after the probes and one row
     with pytest.raises((ConnectionError, ValueError), match=message):
         sb.score(ROWS, sb.Server(server.url, concurrency=1))
     assert len(list(tmp_path.rglob("*.parquet"))) == 1
+
+
+CHAT = sb.ask(ROWS, chat=True)
+THINKING = (  # it thinks unless told not to, and a finished turn has its reasoning first
+    "{% for m in messages %}[{{ m.role }}]"
+    "{% if m.role == 'assistant' %}<think></think>{% endif %}{{ m.content }}{% endfor %}"
+    "{% if add_generation_prompt %}[assistant]"
+    "{% if enable_thinking is defined and not enable_thinking %}<think></think>{% endif %}"
+    "{% endif %}"
+)
+
+
+def stored(tmp_path):
+    return len(list(tmp_path.glob("store/**/*.parquet")))
+
+
+def test_a_model_that_is_swapped_for_a_near_one(server, tmp_path, monkeypatch):
+    near, keep = tiny.model(), sb.scoring.job.Job.keep
+    near.lm_head.weight.data *= 1.01
+    monkeypatch.setattr(
+        "statebench_nb.scoring.job.Job.keep", lambda *a: setattr(server, "model", near) or keep(*a)
+    )
+    with pytest.raises(ValueError, match="has changed"):
+        sb.score(ROWS, sb.Server(server.url, concurrency=1))
+    assert stored(tmp_path) == 1
+
+
+def test_a_thinking_model_is_told_by_its_reasoning(server, tmp_path):
+    server.faults["always"] = "no echo"
+    for thought in ("old", "new"):
+        server.message = lambda _, t=thought: {"content": "", "reasoning": f"{t} " * 20}
+        assert sb.answer(CHAT, server.url).generated[0].startswith(f"<think>{thought}")
+    assert stored(tmp_path) == 6
+
+
+def test_a_server_that_cannot_be_told_from_another_is_not_stored(server, tmp_path, caplog):
+    server.faults["always"] = "no echo"
+    assert len(sb.answer(CHAT, server.url)) == 3 and not stored(tmp_path)
+    assert "cannot be told from its successor" in caplog.text
+
+
+def test_another_chat_template_is_a_miss(server):
+    for said in "AB":
+        server.message = lambda _, s=said: {"content": s}
+        assert set(sb.answer(CHAT, server.url).generated) == {said}
+
+
+def test_a_prompt_that_is_cut_without_a_word(server, tmp_path):
+    server.window = 100
+    with pytest.raises(ValueError, match="reads only 100 tokens of a longer prompt"):
+        sb.answer(sb.ask(tiny.rows(300), chat=True), server.url)
+    assert not stored(tmp_path)
+
+
+def test_rows_that_are_too_long_for_vllm_are_known_before(server):
+    server.listed = {"id": "tiny", "max_model_len": 40}
+    with pytest.warns(UserWarning, match="Dropped 1 of 3"):
+        assert len(sb.score(ROWS, server.url, skip_too_long=True)) == 2
+
+
+def test_what_newer_hosted_models_refuse(server, tmp_path):
+    server.listed, server.faults["always"] = None, "no echo"
+    server.refuses = {"max_tokens": "Use max_completion_tokens", "temperature": "No temperature"}
+    with pytest.warns(UserWarning, match="sampled, not greedy"):
+        assert len(sb.answer(CHAT, sb.Server(server.url, "tiny"))) == 3
+    assert "max_completion_tokens" in server.calls[-1] and not stored(tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server")
+def test_the_switches_of_a_real_llama_server(tmp_path):
+    import gguf_file
+
+    tokenizer, found = AutoTokenizer.from_pretrained(sb.MODELS[0]), []
+    model = tiny.model(vocab_size=len(tokenizer), initializer_range=0.02, tie_word_embeddings=True)
+    (tmp_path / "models").mkdir()
+    path = gguf_file.write(tmp_path / "models/m.gguf", model, tokenizer)
+    dated = "{% if not date_string is defined %}{% set date_string = strftime_now('%d %b %Y') %}"
+    dated += "{% endif %}{{ date_string }}" + tiny.CHAT
+    for template, options in [
+        (dated, ["-m", path, "--repeat-penalty", "5"]),
+        (THINKING, ["--models-dir", path.parent]),
+    ]:
+        (tmp_path / "t.jinja").write_text(template)
+        tokenizer.chat_template = template
+        options += ["--chat-template-file", tmp_path / "t.jinja", "-c", "256", "-t", "1"]
+        with llama_server(*options) as url:
+            served, local = (sb.score(CHAT[:1], m).logliks[0] for m in (url, (model, tokenizer)))
+            np.testing.assert_allclose(served, local, atol=0.02, rtol=0)
+            found += [
+                sb.answer(ROWS[:1], m, max_new_tokens=6).generated[0]
+                for m in (url, (model, tokenizer))
+            ]
+    assert len(set(found)) == 1

@@ -33,9 +33,9 @@ def token_ends(
     if missing := {key: row for key, row in zip(keys, rows, strict=True) if found[key] is None}:
         from ...scoring.local.loading import load_tokenizer
 
-        if in_folder and identify(label, None, store).revision != revision:
-            raise ModelError(f"The files in {label} have changed since it was scored.")
-        tokenizer = load_tokenizer(label if in_folder else f"{name}@{revision}")
+        if in_folder and (now := identify(label, None, store)).revision != revision:
+            raise ModelError(f"{label} has changed since it was scored, or needs its tokenizer=.")
+        tokenizer = load_tokenizer(now.tokenizer or label if in_folder else f"{name}@{revision}")
         found |= {key: _ends(tokenizer, row) for key, row in missing.items()}
         shelf.add([{"key": key, "ends": found[key]} for key in missing])
     return [found[key] for key in keys]

@@ -1,5 +1,6 @@
 """Let a model answer in its own words. The text is stored apart from the scores."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from ...arguments import public
 from ...columns import SCORED, Row
+from ...errors import InputError
 from ...rows import rename_clashes
 from ...scoring.backends import Models, Tokenizer
 from ...scoring.identity import Identity
@@ -18,6 +20,7 @@ from ...scoring.requests import Backend, Record, Request, Source
 from ...scoring.run import run
 from ...scoring.scores import Dtype, jobs_for
 from ...scoring.store import Shelf
+from .replies import OUTCOMES, reply_reader
 
 _TEXTS = dict.fromkeys(("key", "generated", "revision", "dtype", "libraries"), pa.string())
 SCHEMA = pa.schema(_TEXTS | {"cut_off": pa.bool_()})
@@ -45,6 +48,11 @@ def answer(
     Tables read it under `rule="generated"`. A `grader` replaces that reading: given a row, it
     returns True, False, or None for unreadable. The other arguments are as in `score`.
     """
+    try:
+        if grader:
+            inspect.signature(grader).bind("row")
+    except TypeError:
+        raise InputError("A grader takes one argument: the row, with `generated`.") from None
     jobs = jobs_for(
         rows, model, joiner, False, store, tokenizer, revision, dtype, answer_jobs(max_new_tokens)
     )
@@ -53,9 +61,17 @@ def answer(
     )
     if grader is None:
         return answers
-    verdicts = (grader(row) for _, row in answers.iterrows())
-    names: dict[object, object] = {True: "right", False: "wrong", None: "unreadable"}
-    return answers.assign(generated_outcome=[names.get(v, v) for v in verdicts])
+    return answers.assign(generated_outcome=[_named(grader(row)) for _, row in answers.iterrows()])
+
+
+def _named(verdict: object) -> str:
+    names: dict[object, str] = {True: "right", False: "wrong", None: "unreadable"}
+    if not pd.api.types.is_hashable(verdict) or names.get(verdict, verdict) not in OUTCOMES:
+        raise InputError(
+            f"The grader returned {verdict!r:.40}; it must return True, False or None. "
+            "Mend it and run again: answers that were stored are not generated twice."
+        )
+    return names.get(verdict, str(verdict))
 
 
 def answer_jobs(max_new_tokens: int | None) -> Callable[..., Job]:
@@ -81,11 +97,26 @@ class AnswerJob(Job):
             rows = rename_clashes(rows, [*SCORED, *_ADDED])
         super().__init__(rows, identity, joiner, pmi, dtype)
 
-    def _shelf(self) -> Shelf:
-        return self.identity.shelf.beside("generated", SCHEMA)
+    def shelf_of(self, identity: Identity) -> Shelf:
+        return identity.shelf.beside("generated", SCHEMA)
 
-    def _method(self) -> str:
-        return f"{self.dtype}, greedy 1, at most {self.max_new_tokens}"
+    def _keys(self) -> list[str]:
+        """A name or folder keeps release 0.2's answers, unless a blank line cut one short."""
+        method = f"{self.dtype}, greedy 2, at most {self.max_new_tokens}, {self.identity.manner()}"
+        keys = self.keys_under(self.identity.revision, method, "")
+        if self.identity.former is None:
+            read, rows = reply_reader(), self.rows.to_dict("records")
+            for at, old in enumerate(
+                self.shelf.look_up(self.former_keys(self.identity)).to_pylist()
+            ):
+                whole = old["cut_off"] or isinstance(rows[at].get("chat_turns"), str)
+                if old["key"] and (whole or read(rows[at] | old) != "unreadable"):
+                    keys[at] = old["key"]
+        return keys
+
+    def former_keys(self, identity: Identity) -> list[str]:
+        method = f"{self.dtype}, greedy 1, at most {self.max_new_tokens}"
+        return self.keys_under(identity.revision, method, "")
 
     def _measured(self, source: Source, request: Request) -> Request:
         """By default there is room for the longest choice, half as much again, and a preamble."""

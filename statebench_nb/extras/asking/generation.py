@@ -72,7 +72,11 @@ def _text(tokenizer: PreTrainedTokenizerBase, reply: _Reply) -> str:
     """Decoded with the prompt's last token, or a tokenizer may drop the opening space."""
     own = reply.tokens[len(reply.request.tokens.context) - 1 :]
     before, text = (tokenizer.decode(part, skip_special_tokens=True) for part in (own[:1], own))
-    return str(text.removeprefix(before))
+    # A template may have opened the reasoning, and the reader must know that it has not ended.
+    thinks = (
+        "<think>" in "".join(map(tokenizer.decode, reply.request.tokens.context[-12:])).rpartition("</think>")[2]
+    )
+    return ("<think>" if thinks else "") + str(text.removeprefix(before))
 
 
 def _own_step(model: PreTrainedModel, reply: _Reply, path: str) -> Tensor:
@@ -97,7 +101,9 @@ def _shared_step(model: PreTrainedModel, batch: list[_Reply]) -> Tensor:
                 ]
             k, v = (held[:, :, : reply.fed + size] for held in reply.memory[layer])
             k[:, :, reply.fed :], v[:, :, reply.fed :] = new
-            options: Row = {"is_causal": not reply.fed, "scale": scale, "enable_gqa": True}
+            if q.is_cuda:  # in float32, only its quadratic kernel takes shared keys
+                k, v = (x.repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
+            options: Row = {"is_causal": not reply.fed, "scale": scale, "enable_gqa": not q.is_cuda}
             outputs.append(scaled_dot_product_attention(q, k, v, **options))
         return torch.cat(outputs, 2).transpose(1, 2).contiguous()
 

@@ -10,7 +10,8 @@ from ...errors import InputError
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _LATEX_OR_PATH = (
-    r":\\|\\(t(heta|imes|ext|an|au|op?\b|ilde|riangle|frac)|r(ight|ho|angle)|n(u|eq?|abla|ot(in)?)\b)"
+    r"\b[A-Z]:\\|\\t(heta|imes|ext|an|au|op?\b|ilde|riangle|frac)"
+    r"|\\r(ight|ho|angle)|\\n(u|eq?|abla|ot|otin)\b"
 )
 _NUMBER = r"-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf(?:inity)?|nan)"
 

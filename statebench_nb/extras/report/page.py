@@ -12,9 +12,9 @@ from ...analysis.spread import rankings, spread
 from ...analysis.tables import accuracy, compare
 from ...arguments import public
 from ...errors import InputError, warn
-from ...plot.export import write_together
 from ...scoring.backends import Models
 from ...study import Study
+from ..outputs import refuse_foreign, run_of, write_run
 from ..questions.factors import factors
 from ..questions.reformat import FACTORS
 
@@ -39,6 +39,7 @@ def report(
     """Score `rows` (by default the write-up's sample) and write one self-contained HTML page."""
     if (out := Path(out).expanduser()).is_dir():
         out = out / "report.html"
+    refuse_foreign(out.parent, [out.name])
     study = Study(models, **options)
     rows = study.rows if rows is None else rows
     if "formatter" not in rows or rows.formatter.nunique() < 2:
@@ -47,7 +48,12 @@ def report(
         )
     scores = study.answer(rows) if rule == "generated" else study.score(rows, pmi=rule == "pmi")
     findings(scores, rule)  # for its warnings and errors, which the notebook would bury
-    return write_together(out.parent, {out.name: page(scores, rule).encode()})[0]
+    write_run(
+        out.parent,
+        {out.name: page(scores, rule).encode()},
+        run_of(rows, *scores.revision.unique(), rule),
+    )
+    return out
 
 
 def findings(scores: pd.DataFrame, rule: str = "sum") -> dict[str, pd.DataFrame]:

@@ -15,6 +15,10 @@ class Refused(ModelError):
     """The server answered, and said no."""
 
 
+class Denied(ModelError):
+    """The key is wrong, or lacks a right."""
+
+
 @dataclass
 class Connection:
     url: str
@@ -46,7 +50,7 @@ class Connection:
                 "are stored; once it is up, run again to resume."
             ) from None
         if reply.status_code in (401, 403):
-            raise ModelError(
+            raise Denied(
                 f"{self.url} refuses access ({reply.status_code}). "
                 f"Put its key in ${self.key_variable}."
             )

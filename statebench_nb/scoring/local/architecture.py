@@ -56,6 +56,15 @@ def needs_eager_attention(config: PreTrainedConfig) -> bool:
     return bool(getattr(text_config(config), "attn_logit_softcapping", None))
 
 
+def weight_bytes(config: PreTrainedConfig) -> float | None:
+    """The least that a weight takes, if the model is quantized."""
+    if not (settings := getattr(config, "quantization_config", None)):
+        return None
+    settings = settings if isinstance(settings, dict) else settings.to_dict()
+    eight = settings.get("load_in_8bit") or "8" in str(settings.get("quant_method"))
+    return (settings.get("bits") or (8 if eight else 4)) / 8
+
+
 def _rotary(config: PreTrainedConfig) -> list[Row]:
     rope = getattr(config, "rope_parameters", None) or {}
     return [by_layer for by_layer in rope.values() if isinstance(by_layer, dict)] or [rope]

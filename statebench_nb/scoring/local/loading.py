@@ -12,9 +12,11 @@ from typing import Any, TypeVar
 import torch
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
@@ -23,7 +25,7 @@ from transformers import (
 
 from ...errors import ModelError
 from ..identity import Identity, explain
-from .architecture import needs_eager_attention
+from .architecture import needs_eager_attention, weight_bytes
 from .devices import free_memory, main_memory, pick_device
 from .scorer import out_of_memory
 from .surgery import has_global_hooks, unwrapped
@@ -43,15 +45,15 @@ class Loader:
         source: str | PreTrainedModel = self.identity.source
         if not isinstance(source, str):
             return source.config
+        self.identity.check_unchanged()
         check_causal(self.identity.label, config := self._fetch(AutoConfig))
         return config
 
     def tokenizer(self) -> PreTrainedTokenizerBase:
-        if (loaded := self.identity.tokenizer) is not None:
-            return copy.deepcopy(loaded)
-        if (adapter := self.identity.adapter) and Path(adapter, "tokenizer_config.json").is_file():
-            return self._fetch(AutoTokenizer, adapter)
-        return _whole(self._fetch(AutoTokenizer), self.identity.label)
+        given = self.identity.tokenizer
+        if given is not None and not isinstance(given, str):
+            return copy.deepcopy(given)
+        return _whole(self._fetch(AutoTokenizer, given), self.identity.label)
 
     def model(self) -> PreTrainedModel:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
@@ -62,7 +64,7 @@ class Loader:
             return self.identity.source
         config = self.config()
         with _explained(self.identity.label), torch.device("meta"):
-            return AutoModelForCausalLM.from_config(
+            return _maker(config).from_config(
                 config, trust_remote_code=self.trust_remote_code, **self._options(config)
             )
 
@@ -101,9 +103,12 @@ class Loader:
                 "Remove it, or load the model yourself and pass it with its tokenizer."
             )
         config, device, dtype = self.config(), pick_device(self.device), getattr(torch, self.dtype)
-        self._check_fit(self.outline(), device)
+        # With accelerate, weights go straight to a GPU, and need no room in main memory.
+        direct = device.type == "cuda" and find_spec("accelerate") is not None
+        self._check_fit(self.outline(), device, through_main_memory=not direct)
+        options = self._options(config) | ({"device_map": str(device)} if direct else {})
         model, report = self._fetch(
-            AutoModelForCausalLM, dtype=dtype, output_loading_info=True, **self._options(config)
+            _maker(config), dtype=dtype, output_loading_info=True, **options
         )
         if missing := sorted(report["missing_keys"]):
             raise ModelError(
@@ -121,7 +126,7 @@ class Loader:
             for weight in model.parameters():
                 weight.data = weight.data.clone()
         self.identity.check_unchanged()
-        return model.to(device)
+        return model if direct else model.to(device)
 
     def _convert(self) -> PreTrainedModel:
         """The user's own model; or a copy, if it is in another dtype or on another device."""
@@ -134,14 +139,21 @@ class Loader:
             raise ModelError(f"A quantized model cannot be converted. Pass dtype={model.dtype}.")
         self._check_fit(model, device)
         model = copy.deepcopy(model)
+        if hasattr(model, "hf_device_map"):  # accelerate's hooks, and `to`, are the original's
+            from accelerate.hooks import remove_hook_from_module
+
+            remove_hook_from_module(model, recurse=True)
         for weight in model.parameters():  # not buffers: rotary frequencies stay in float32
             weight.data = weight.data.to(dtype) if weight.is_floating_point() else weight.data
-        return model.to(device)
+        return torch.nn.Module.to(model, device)
 
-    def _check_fit(self, model: PreTrainedModel, device: torch.device) -> None:
+    def _check_fit(
+        self, model: PreTrainedModel, device: torch.device, through_main_memory: bool = True
+    ) -> None:
         """Refuse early: a process that outgrows main memory is killed without a message."""
-        needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
-        free = {"main memory": main_memory()}
+        size = weight_bytes(model.config) or getattr(torch, self.dtype).itemsize
+        needed = model.num_parameters() * size
+        free = {"main memory": main_memory()} if through_main_memory else {}
         if device.type == "cuda":
             free[str(device)] = torch.cuda.mem_get_info(device)[0]
         for place, size in free.items():
@@ -161,6 +173,13 @@ class Loader:
             )
 
 
+def _maker(config: PreTrainedConfig) -> type[AutoModelForCausalLM]:
+    """A causal model that also sees images has another class, and reads text alone as well."""
+    sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    only = sees and type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
+    return AutoModelForImageTextToText if only else AutoModelForCausalLM
+
+
 def check_causal(label: str, config: PreTrainedConfig) -> None:
     """From the config alone, before any weights are fetched."""
     if config.is_encoder_decoder:
@@ -169,7 +188,7 @@ def check_causal(label: str, config: PreTrainedConfig) -> None:
         return
     elif type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
         kind = "a masked language model"
-    elif type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and config.__module__.startswith(
+    elif type(config) not in _maker(config)._model_mapping and config.__module__.startswith(
         "transformers."
     ):
         kind = "another kind of model"
@@ -196,8 +215,8 @@ def _whole(tokenizer: PreTrainedTokenizerBase, label: str) -> PreTrainedTokenize
             dict.fromkeys(["tokenizer.json", *tokenizer.vocab_files_names.values()])
         )
         raise ModelError(
-            f"{label} has no tokenizer files ({files}). Save the model's tokenizer beside its "
-            "weights, with tokenizer.save_pretrained."
+            f"{label} has no tokenizer files ({files}). Pass tokenizer=, or save one beside its "
+            "weights with tokenizer.save_pretrained."
         )
     return tokenizer
 
@@ -233,7 +252,8 @@ def for_scoring(model: PreTrainedModel) -> Iterator[None]:
         model.eval()
         attention = model.config._attn_implementation
         # Flash attention takes neither float32 nor a mask of its caller's.
-        safe = "sdpa" if "flash" in str(attention) else attention
+        fused = "sdpa" if getattr(model, "_supports_sdpa", True) else "eager"
+        safe = fused if "flash" in str(attention) else attention
         if (safe := "eager" if needs_eager_attention(model.config) else safe) != attention:
             undo.callback(setattr, model.config, "_attn_implementation", attention)
             model.set_attn_implementation(safe)
