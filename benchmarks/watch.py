@@ -1,36 +1,95 @@
-"""What a verdict on ruler against the spreadsheet costs: replayed, and for real."""
+"""What a verdict costs: replayed on stored scores, and for real beside lm-evaluation-harness."""
 
+import subprocess
+import sys
 import tempfile
 import time
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 import statebench_nb as sb
+from statebench_nb.analysis.anytime import p_anytime
+from statebench_nb.scoring.requests import problem_order
 
 MODEL, PAIR = sb.MODELS[0], ["ruler", "spreadsheet-cells"]
+JOB = """
+import resource, statebench_nb as sb
+rows = sb.render(sb.sample(sb.load_pool()), {pair})
+scores = sb.watch(rows, {model!r}, *{pair}, rule={rule!r}, store={store!r})
+print(len(scores) // 2, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+"""
 
 
-def tokens(scores: pd.DataFrame) -> int:
-    return scores.prompt_tokens.sum() + scores.choice_tokens.map(sum).sum()
+def tokens(scores: pd.DataFrame) -> pd.Series:
+    return scores.prompt_tokens + scores.choice_tokens.map(sum)
+
+
+def replayed(scores: pd.DataFrame, a: str, b: str, rule: str) -> pd.Series:
+    """The median problems and tokens until `watch` would stop, over 41 seeds."""
+    two = sb.grade(scores[scores.formatter.isin([a, b])], rule)
+    right = two.pivot(index="instance_id", columns="formatter", values="correct").astype(float)
+    cost, stops = tokens(two).groupby(two.instance_id).sum(), []
+    for order in (problem_order(right.index, seed) for seed in range(41)):
+        gaps = (right[a] - right[b])[order]
+        decided = np.vectorize(p_anytime)((gaps > 0).cumsum(), (gaps < 0).cumsum()) <= 0.05
+        n = decided.argmax() + 1 if decided.any() else len(order)
+        stops.append({"problems": n, "tokens": cost[order[:n]].sum()})
+    return pd.DataFrame(stops).median()
+
+
+def without_a_model(sample: pd.DataFrame) -> None:
+    scores, found = sb.score(sb.render(sample, sb.FORMATS), sb.MODELS), {}
+    for model, own in scores.groupby("model"):
+        for a, b in combinations(sb.FORMATS, 2):
+            if sb.flips(own, a, b, anytime=True).p_anytime[0] <= 0.05:
+                found[model, a, b] = pd.concat(
+                    {r: replayed(own, a, b, r) for r in ("sum", "margin")}
+                )
+    table = pd.DataFrame(found).T
+    table["share of tokens"] = table["margin", "tokens"] / table["sum", "tokens"]
+    print(
+        table.loc[(MODEL, *PAIR)],
+        f"Medians of {len(table)} decisive pairs:",
+        table.median(),
+        sep="\n",
+    )
+
+
+def timed(*command: str) -> tuple[float, str]:
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, done.stdout
+
+
+def lm_eval(rows: pd.DataFrame) -> float:
+    """Seconds for the whole command. Logits at every position leave room for one row a batch."""
+    with tempfile.TemporaryDirectory() as folder:
+        sb.export_task(rows, "pair", folder, tokenizer=MODEL)
+        options = ["--model_args", f"pretrained={MODEL},dtype=float32", "--device", "cpu"]
+        return timed("-m", "lm_eval", *options, "--include_path", folder, "--tasks", "pair")[0]
 
 
 def main() -> None:
-    rows = sb.render(sb.sample(sb.load_pool()), PAIR)
-    full = sb.score(rows, MODEL)
-    longest = tokens(full.nlargest(1, "prompt_tokens"))  # always scored first
-    runs = [sb.watch(rows, MODEL, *PAIR, seed=seed) for seed in range(41)]
-    share = np.median([tokens(run) + longest for run in runs]) / tokens(full)
-    print(
-        f"Median of 41 seeds: {np.median([len(r) // 2 for r in runs]):.0f} problems,"
-        f" {share:.0%} of the tokens"
-    )
-    with tempfile.TemporaryDirectory() as empty:
-        start = time.perf_counter()
-        run = sb.watch(rows, MODEL, *PAIR, store=empty)
-        print(
-            f"From an empty store: {len(run) // 2} problems in {time.perf_counter() - start:.0f} s"
-        )
+    without_a_model(sample := sb.sample(sb.load_pool()))
+    seconds = {}
+    for rule in ("margin", "sum"):
+        with tempfile.TemporaryDirectory() as empty:
+            seconds[rule], said = timed(
+                "-c", JOB.format(pair=PAIR, model=MODEL, rule=rule, store=empty)
+            )
+        problems, memory = said.split()
+        print(f"By {rule}: {problems} problems in {seconds[rule]:.0f} s, {float(memory):.2f} GB")
+    # lm-eval runs the problem in the middle of each quarter by length, and its work is scaled up.
+    full = sb.score(sb.render(sample, PAIR), MODEL)
+    sizes = tokens(full).groupby(full.instance_id).sum().sort_values()
+    some = sizes.iloc[[len(sizes) * k // 8 for k in (1, 3, 5, 7)]]
+    start = lm_eval(full[:1].assign(prefix="A"))
+    work = lm_eval(full[full.instance_id.isin(some.index)]) - start
+    whole = start + work * sizes.sum() / some.sum()
+    print(f"lm-eval: {start:.0f} s to start, {work:.0f} s for 4 problems, so {whole:.0f} s for all")
+    print({rule: f"{whole / own:.0f} times sooner" for rule, own in seconds.items()})
 
 
 if __name__ == "__main__":

@@ -14,9 +14,11 @@ from .extras.answer_tokens.roles import losses as losses
 from .extras.asking.answers import answer as answer
 from .extras.asking.ways import ask as ask
 from .extras.baselines import baselines as baselines
+from .extras.checkpoints import checkpoints as checkpoints
 from .extras.estimate import estimate as estimate
 from .extras.harness import export_task as export_task
 from .extras.harness import load_samples as load_samples
+from .extras.inventory import inventory as inventory
 from .extras.load import load as load
 from .extras.load import load_pool as load_pool
 from .extras.planned import panel as panel
@@ -25,6 +27,7 @@ from .extras.planned.templates import templates as templates
 from .extras.power import power as power
 from .extras.power import problems_needed as problems_needed
 from .extras.questions.factors import factors as factors
+from .extras.questions.positions import positions as positions
 from .extras.questions.reformat import reformat as reformat
 from .extras.questions.shapes import questions as questions
 from .extras.recording import record as record

@@ -37,7 +37,11 @@ _KINDS: list[tuple[str, Check, str]] = [
         lambda value: isinstance(value, pd.DataFrame) and value.columns.is_unique,
         "a DataFrame whose columns have distinct names",
     ),
-    ("every each size max_new_tokens concurrency bins", _at_least(1), "a whole number, at least 1"),
+    (
+        "every each size max_new_tokens concurrency bins orders budget",
+        _at_least(1),
+        "a whole number, at least 1",
+    ),
     ("start shots seed rotate", _at_least(0), "a whole number, at least 0"),
     ("n max_tokens max_assignments", _at_least(1, Real), "a number, at least 1"),
     (
@@ -46,7 +50,11 @@ _KINDS: list[tuple[str, Check, str]] = [
         "a number that is not negative",
     ),
     ("gap flip_rate alpha target chance", _instance_of(Real), "a number"),
-    ("name formula joiner rule family revision until answer_is", _instance_of(str), "text"),
+    (
+        "name formula joiner rule family revision until answer_is instruction",
+        _instance_of(str),
+        "text",
+    ),
     ("store folder path out wording", _instance_of(str, PathLike), "a path or a name"),
     (
         "a b on pair x label series against condition",
@@ -55,7 +63,7 @@ _KINDS: list[tuple[str, Check, str]] = [
     ),
     ("by shares strata columns order", _names, "a name or a list of names"),
     (
-        "pmi skip_too_long trust_remote_code chat lettered anytime caption strict break_ties",
+        "pmi skip_too_long trust_remote_code chat lettered anytime caption strict break_ties usual",
         lambda value: isinstance(value, Hashable) and value in (True, False),
         "True or False",
     ),

@@ -14,7 +14,8 @@ from .project.options import JOINERS, MODULAR, parser, say
 if TYPE_CHECKING:  # all else is imported inside `main`, where an early Ctrl-C is caught
     import pandas as pd
 
-_TABLES = ("accuracy", "flips", "spread", "rankings", "factors")
+_DRAWN = ("accuracy", "flips", "spread", "rankings")
+_TABLES = (*_DRAWN, "factors", "positions", "orders", "accuracy-by", "spread-by", "rankings-by")
 _SUFFIXES = ("csv", "tex", "md", "txt", "pdf", "svg", "png")
 _WORDY = ["prefix", "bare_prefix", "chat_turns", "token_logliks", "format_spec", "surface_values"]
 _MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each with the first
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             args = parser().parse_args(argv)
-            {"run": run, "init": _init}[args.command](args)
+            {"run": run, "init": _init, "store": _store}[args.command](args)
         except (ValueError, OSError, FloatingPointError) as error:
             say(f"error: {error}")
             return 1
@@ -40,6 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run(args: argparse.Namespace) -> None:
     rows = (_questions if args.questions else _own_rows if args.rows else _benchmark_rows)(args)
+    if given := [
+        k for k in ("examples", "instruction", "budget") if getattr(args, k) and not args.questions
+    ]:
+        raise sb.InputError(f"--{given[0]} goes with --questions.")
+    if args.orders > 1 and not args.questions:
+        raise sb.InputError("--orders goes with --questions.")
+    if absent := [column for column in args.by or () if column not in rows]:
+        raise sb.InputError(f"--by names {absent[0]}, and the rows have no such column.")
     if args.chat or args.shots or args.lettered:
         rows = sb.ask(rows, args.chat, args.shots or 0, args.lettered)
     _check_folder(args)
@@ -70,9 +79,8 @@ def _check_folder(args: argparse.Namespace) -> None:
 
     args.out.mkdir(parents=True, exist_ok=True)
     tables = ["accuracy", "flips", "spread", *(["rankings"] if len(args.models) > 1 else [])]
-    names = [
-        f"{t}.{s}" for t in tables + (["factors"] if args.questions else []) for s in _SUFFIXES
-    ]
+    tables += ["factors", "positions"] if args.questions else []
+    names = [f"{table}.{suffix}" for table in tables for suffix in _SUFFIXES]
     names += ["scores.csv", "scores.parquet", *(["report.html"] if args.report else [])]
     refuse_foreign(args.out, names)
 
@@ -81,42 +89,54 @@ def _write(rows: pd.DataFrame, scores: pd.DataFrame, args: argparse.Namespace) -
     """Every file of this run at once, and none left of an earlier one."""
     from .analysis.account import described
     from .extras.outputs import run_of, write_run
-    from .extras.report.page import findings, page
+    from .extras.report.findings import findings
+    from .extras.report.page import page
     from .plot.export import contents
     from .plot.text_tables import as_csv
 
     files, formats = dict[str, bytes](), list(scores.formatter.unique())
-    for name, table in findings(scores, args.rule).items():
-        shown = table
-        if name == "flips" and len(formats) > _MOST_PAIRS:
-            shown = table[table.a == formats[0]]
-        print(
-            f"{name.capitalize()}:",
-            sb.show.readable(shown).to_string(index=False),
-            described(shown),
-            sep="\n",
-            end="\n\n",
-        )
-        if name != "factors":
-            files |= contents(getattr(sb.plot, name)(shown), name, None, True)
-        written = contents(table, name, None, True)
-        files |= {
-            file: content
-            for file, content in written.items()
-            if file not in files or file.endswith(".csv")
-        }
-    graded = sb.grade(scores, args.rule)
-    files |= {
-        "scores.parquet": scores.to_parquet(),
-        "scores.csv": as_csv(graded.drop(columns=_WORDY, errors="ignore")).encode(),
-    }
+    tables = findings(scores, args.rule, args.by)
+    for name, table in tables.items():
+        many = name == "flips" and len(formats) > _MOST_PAIRS
+        shown = table[table.a == formats[0]] if many else table
+        if name != "accuracy-by":
+            text = sb.show.readable(shown).to_string(index=False)
+            print(f"{name.capitalize()}:", text, described(shown), sep="\n", end="\n\n")
+        files |= contents(table, name, None, True)
+        if name in _DRAWN:  # the figure's caption, and the whole table's numbers
+            drawn = contents(getattr(sb.plot, name)(shown), name, None, True)
+            files |= {file: content for file, content in drawn.items() if not file.endswith(".csv")}
+    graded = sb.grade(scores, args.rule).drop(columns=_WORDY, errors="ignore")
+    files |= {"scores.parquet": scores.to_parquet(), "scores.csv": as_csv(graded).encode()}
     if args.report:
-        files["report.html"] = page(scores, args.rule).encode()
-    stale = ["report.html", *(f"{t}.{s}" for t in _TABLES for s in _SUFFIXES)]
+        files["report.html"] = page(scores, args.rule, tables).encode()
+    stale = ["report.html", *(f"{table}.{suffix}" for table in _TABLES for suffix in _SUFFIXES)]
     write_run(
         args.out, files, run_of(rows, *scores.revision.unique(), args.rule, args.joiner), stale
     )
     print(f"Tables, figures and scores are in {args.out}")
+    if args.report:
+        print(f"The report is {args.out / 'report.html'}")
+
+
+def _store(args: argparse.Namespace) -> None:
+    from pathlib import Path
+
+    from .extras.inventory import merge, remove
+
+    if (args.action == "list") != (args.what is None):
+        raise sb.InputError("Use `store list`, `store remove MODEL` or `store merge FOLDER`.")
+    if args.action == "remove":
+        gone = remove(args.what, args.store)
+        print(
+            f"Removed {gone.model}: {gone.rows} scored rows, {gone.answers} answers, "
+            f"{gone.tables} tables."
+        )
+    elif args.action == "merge":
+        print(f"Files copied from {args.what}: {merge(Path(args.what), args.store)}.")
+    else:
+        table = sb.inventory(args.store).drop(columns="folder")
+        print(table.to_string(index=False) if len(table) else "The store is empty.")
 
 
 def _init(args: argparse.Namespace) -> None:
@@ -137,7 +157,19 @@ def _questions(args: argparse.Namespace) -> pd.DataFrame:
     named = {
         key: getattr(args, key) for key in ("question", "choices", "answer", "columns", "answer_is")
     }
-    return _own_sample(sb.reformat(sb.questions(source, **named), size=args.templates), args)
+    questions = sb.questions(source, **named)
+    if args.examples:  # read like the questions, unless the answers came in a file of their own
+        own = named | ({"answer": None} if "." in (args.answer or "") else {})
+        examples = sb.questions(args.examples, **own)
+    asked = {key: getattr(args, key) for key in ("instruction", "orders", "budget")}
+    rows = sb.reformat(
+        questions,
+        size=args.templates,
+        examples=examples if args.examples else None,
+        usual=True,
+        **asked,
+    )
+    return _own_sample(rows, args)
 
 
 def _own_rows(args: argparse.Namespace) -> pd.DataFrame:

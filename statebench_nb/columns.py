@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .words import name as short
+
 Row = dict[str, Any]
 Facts = dict[str, list[str]]  # for each thing that was done, the values that it took
 
@@ -43,6 +45,9 @@ DECLARED = {
     "revision": Setting(""),
     "dtype": Setting("computed in {}", usual="float32"),
     "dataset_revision": Setting("release {}", _STATEBENCH),
+    "order": Setting("order of the choices: {}", ("orders",)),
+    "budget": Setting("on a budget of {} formats a question", ("budget_seed",)),
+    "shots": Setting("{} solved examples first", ("examples_from",)),
     "asked": Setting("asked: {}", ("ask_spec",), "plain"),
 }
 SETTINGS = tuple(DECLARED)
@@ -75,14 +80,16 @@ KINDS = {
         "95% Newcombe intervals for paired data",
         allows_stopping=True,
         points="difference low high",
+        share="mean_a low_a high_a mean_b low_b high_b flip_rate",
         count="unpaired both only_a only_b neither unreadable_a unreadable_b",
-        p="p_exact p_mid p_anytime",
+        p="p_exact p_mid p_anytime p",
     ),
     "spread": _kind(
         "spread",
         "95% bootstrap intervals over problems",
         points="spread low high expected expected_high",
-        share="best worst mean best_held_out",
+        share="best worst mean best_held_out "
+        + " ".join(f"{q} {q}_low {q}_high" for q in ("lower_decile", "median", "upper_decile")),
         count="formats",
         p="p",
     ),
@@ -101,9 +108,12 @@ KINDS = {
         points="difference low high",
         p="p",
     ),
+    "positions": _kind("share", "", share="share right", count="answers"),
     "losses": _kind("nats", "95% t intervals", nats="nats low high"),
 }
-RESULTS = {"interval", "loglik", "prompt_tokens"}.union(*(kind.units for kind in KINDS.values()))
+RESULTS = {"interval", "favourite", "loglik", "prompt_tokens"}.union(
+    *(kind.units for kind in KINDS.values())
+)
 
 
 def is_ours(table: pd.DataFrame, column: str) -> bool:
@@ -134,7 +144,24 @@ def facts_of(table: pd.DataFrame) -> Facts:
     facts = {name: list(map(str, own)) for name, own in values.items()}
     if "_unreadable" in table:
         facts["unreadable"] = [f"{int(table._unreadable.sum())} of {table._unreadable.count()}"]
+    if "_place" in table:
+        cells = table.groupby(["model", "formatter"], sort=False, observed=True)
+        found = ((short(model), form, favourite_in(own)) for (model, form), own in cells)
+        if favourites := [f"{model} as {form} ({said})" for model, form, said in found if said]:
+            facts["favourite"] = favourites
     return facts
+
+
+def favourite_in(graded: pd.DataFrame) -> str:
+    """Such as "place 1 in 28 of 29", if four answers in five go there, and far fewer should."""
+    places = graded["_place"].dropna()
+    if len(places) < 5:
+        return ""
+    place = places.mode()[0]
+    count, deserved = (places == place).sum(), (graded.correct_choice_index == place).mean()
+    if count / len(places) < max(0.8, deserved + 0.2):
+        return ""
+    return f"place {place + 1} in {count} of {len(places)}"
 
 
 def merged(several: Iterable[Facts]) -> Facts:

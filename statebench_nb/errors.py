@@ -1,9 +1,15 @@
 """What we refuse and what we warn of. A notebook shows a refusal without a traceback."""
 
 import logging
+import sys
 import traceback
 import warnings
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from IPython import InteractiveShell
 
 note = logging.getLogger(__package__).warning  # for what changes the wait, and not the result
 
@@ -44,10 +50,22 @@ class Interrupted(Brief, KeyboardInterrupt):
 
 
 def warn(message: str) -> None:
-    """Warn at the user's own line, however deep the call."""
+    """Warn at the user's own line. In a notebook: once for each cell, and with no path."""
+    if shell := notebook_shell():
+        return _warn_once(message, shell.execution_count)
     package, stack = str(Path(__file__).parent), traceback.walk_stack(None)
     inside = (frame.f_code.co_filename.startswith(package) for frame, _ in stack)
     warnings.warn(message, stacklevel=2 + next((i for i, own in enumerate(inside) if not own), 0))
+
+
+@lru_cache(256)
+def _warn_once(message: str, cell: int) -> None:
+    warnings.warn_explicit(message, UserWarning, "statebench_nb", 0)
+
+
+def notebook_shell() -> "InteractiveShell | None":
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
 
 
 def refusal(error: BaseException) -> str | None:

@@ -18,6 +18,8 @@ _EXTRAS = {
     "check_folder": "folders",
     "adopt": "adoption",  # a store from an earlier release
     "with_tokenizer": "loaded",  # a name or a folder, with `tokenizer=`
+    "estimated_spread": "questions.budget",  # rows from `reformat(budget=…)`
+    "estimated_range": "questions.budget",
     "of_loaded": "loaded",  # a model that is loaded already
     "Server": "servers.server",  # an address as a model
     "on_workers": "cluster",  # `score(client=…)`

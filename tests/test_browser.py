@@ -73,10 +73,10 @@ def test_score_save_browse_and_make_a_mistake(tiny_folder, tmp_path, monkeypatch
         )
         assert len(error.inner_text().strip().splitlines()) == 1
 
-        page.get_by_label("Count").press("ArrowUp")
+        page.locator(".widget-dropdown select").select_option(index=1)
         shown = page.locator(".widget-html:has(pre)")
         before = shown.inner_text()
-        page.get_by_label("Count").press("ArrowUp")
+        page.locator(".widget-dropdown select").first.select_option(index=2)
         expect(shown).not_to_have_text(before, use_inner_text=True, timeout=30_000)
 
         page.get_by_role("link", name="csv").click()

@@ -64,7 +64,7 @@ main(["run", "--help"])
 
 WITHOUT_A_CLONE = """
 import os, pathlib
-from statebench_nb.extras.report.executing import execute
+from statebench_nb.project.executing import execute
 from statebench_nb.scoring.committed import CHECKOUT
 assert CHECKOUT is None
 del os.environ["STATEBENCH_FIGURES"]
@@ -80,7 +80,9 @@ def test_questions_to_a_report_in_one_command_and_no_stale_files(tmp_path):
             list(pd.read_csv(out / "spread.csv").spread)
         )
     page = (out / "report.html").read_text()
-    assert page.count("data:image/png") == 3 and "McNemar" in page and "statebench-nb 0." in page
+    assert (
+        page.count("data:image/png") == 3 and "usual format" in page and "statebench-nb 0." in page
+    )
     assert not re.search(r"<script|<link|src=.(?!data:)", page)
 
     (out / "mine.txt").touch()
@@ -130,3 +132,34 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     subprocess.run([site / "bin/statebench-nb", "run", tiny_folder, *options], **outside)
     written = {path.name for path in (tmp_path / "results").iterdir()}
     assert {"accuracy.pdf", "accuracy.tex", "flips.png", "flips.md"} <= written
+
+
+def test_no_link_is_dead_after_init(tmp_path):
+    main(["init", str(tmp_path)])
+    links = [
+        (path, link)
+        for path in (*tmp_path.glob("*.ipynb"), *tmp_path.glob("docs/*"))
+        for link in re.findall(r"\]\((?!http)([\w./-]+\.\w+)", path.read_text("utf-8"))
+    ]
+    assert len(links) > 30 and not [
+        link for path, link in links if not (path.parent / link).exists()
+    ]
+
+
+def test_subjects_examples_orders_and_a_budget_reach_the_report(tmp_path, tiny_folder):
+    for name, count in dict(a_val=8, b_val=8, a_dev=1, b_dev=1).items():
+        lines = (f"<b>{name} {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(count))
+        (tmp_path / f"{name}.csv").write_text("".join(lines))
+    options = f"--questions {tmp_path}/val --examples {tmp_path}/dev --templates 2 --orders 2"
+    options += f" --budget 2 --by subject --report --out {tmp_path}/out"
+    assert main(["run", str(tiny_folder), *options.split()]) == 0
+    page = (tmp_path / "out/report.html").read_text()
+    for part in (
+        "16 questions from",
+        "2 subjects",
+        "after 1 solved example,",
+        "is estimated to run",
+    ):
+        assert part.rstrip(",") in page
+    assert "&lt;b&gt;" in page and len(re.findall(r'<img [^>]*alt="\w', page)) == page.count("<img")
+    assert set(pd.read_csv(tmp_path / "out/accuracy-by.csv").subject) == {"a", "b"}

@@ -1,5 +1,6 @@
 """What was done, in words. Captions, sentences, exports and reports all print from `account`."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ RANKED_BY = {
     "pmi": "log-likelihood minus that with no prompt",
     "shared": "summed log-likelihood",
 }
+_MEASURED = {
+    "probability": "Measured: the right choice's share of the choices' probability",
+    "margin": "Measured: which side gives the right choice the higher log-odds",
+}
 _JOINERS = {"\n": "a newline", " ": "a space", "": "the prompt itself"}
 
 
@@ -28,6 +33,7 @@ class Account(NamedTuple):
     stop: str
     rule: str
     unreadable: str
+    favourite: str
     left_out: str
     settings: str
 
@@ -41,6 +47,13 @@ def account(table: pd.DataFrame, intervals: str | None = None) -> Account:
         intervals = (
             (kind.intervals if kind and known else "95% intervals") if "low" in table else ""
         )
+    if "probability" in (rules := facts.get("rule", [])) and re.search(
+        "Wilson|Newcombe", intervals
+    ):
+        ours = "95% t intervals over problems"
+        intervals = ours if len(rules) == 1 else f"{intervals} (for probabilities, {ours})"
+    if "budget" in facts and kind is KINDS["spread"]:
+        intervals = "estimates of the whole grid, with 95% credible intervals"
     anytime, stop = [method == "anytime" for method in optional(table, "interval")], ""
     if any(anytime):
         others = "" if all(anytime) else f"; the others are {intervals}"
@@ -53,7 +66,15 @@ def account(table: pd.DataFrame, intervals: str | None = None) -> Account:
     rule, settings = _rule(facts), origin(table)
     if STAMP in table and table[STAMP].isna().any():  # joined to rows that came from elsewhere
         rule, settings = "", f"For the rows computed here: {sentences(rule, settings)}"
-    return Account(n, intervals, stop, rule, _unreadable(facts), left_out(table), settings)
+    caveats = _unreadable(facts), _favourite(facts), left_out(table)
+    return Account(n, intervals, stop, rule, *caveats, settings)
+
+
+def measure(table: pd.DataFrame) -> str:
+    """What the table's shares are shares of."""
+    names = {"probability": "probability of the right choice", "margin": "share of problems won"}
+    found = (names.get(rule, "accuracy") for rule in facts_of(table).get("rule", ["sum"]))
+    return listed(dict.fromkeys(found), "or").capitalize()
 
 
 def described(table: pd.DataFrame, method: str | None = "", *more: str) -> str:
@@ -122,9 +143,9 @@ def labels(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
 def _rule(facts: Facts) -> str:
     rules, baseline, said = facts.get("rule", []), facts.get("baseline", []), []
     ranked = dict.fromkeys(RANKED_BY[rule] for rule in rules if rule in RANKED_BY)
+    joiners = [_JOINERS.get(joiner, repr(joiner)) for joiner in facts.get("joiner", ())]
+    after = f", after {listed(joiners, 'or')}" if joiners else ""
     if ranked and baseline != ["True"]:
-        joiners = [_JOINERS.get(joiner, repr(joiner)) for joiner in facts.get("joiner", ())]
-        after = f", after {listed(joiners, 'or')}" if joiners else ""
         said.append(f"Choices ranked by {listed(ranked, 'or')}{after}")
     if "True" in baseline:
         said.append("A baseline picks the choice that agrees most with its guess")
@@ -132,6 +153,7 @@ def _rule(facts: Facts) -> str:
         said.append(
             "Ties share the credit" if len(rules) == 1 else "Under “shared”, ties share the credit"
         )
+    said += [_MEASURED[rule] + after for rule in rules if rule in _MEASURED]
     if "generated" in rules:
         said.append("Generated answers are graded by what they state")
     return sentences(*said)
@@ -142,3 +164,12 @@ def _unreadable(facts: Facts) -> str:
     most, of = max(counts, default=(0, 0))
     bound = "up to " if len(counts) > 1 else ""
     return f"Unreadable answers count as not right: {bound}{most} of {of}" if most else ""
+
+
+def _favourite(facts: Facts) -> str:
+    if len(found := facts.get("favourite", [])) > 2:
+        return (
+            f"In {len(found)} pairings of a model and a format, one place in the list gets four "
+            "answers in five or more"
+        )
+    return f"Nearly always one place in the list: {listed(found)}" if found else ""

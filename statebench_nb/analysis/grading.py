@@ -13,10 +13,11 @@ from ..hooks import extra
 from ..rows import describe, is_index, optional, refuse_rows, rename_clashes, require
 
 RULES = ("sum", "token", "char", "byte", "pmi")
-_OTHER_RULES = ("shared", "generated")
+GRADED_RULES = ("probability", "margin")  # how sure of the right choice, and not whether right
+_OTHER_RULES = ("shared", "generated", *GRADED_RULES)
 BASELINES = ("first value", "last constant", "most like the others")  # their scores are counts
 # What `marked` adds.
-MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable", "_rule", "_baseline")
+MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable", "_rule", "_baseline", "_place")
 _ADDED = ["answer", "correct", "tie"]
 
 
@@ -35,8 +36,18 @@ def marked(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     results = {f"_{column}": found[column].array for column in found}
     results |= {column: found[column].array for column in _ADDED if column not in scores}
     results |= {"_rule": rule, "_baseline": _of_baselines(scores)}
+    if (listed := choices_are_listed(scores)).any():
+        results["_place"] = found.answer.where(listed).array
     graded = with_plain(scores.drop(columns=STAMP, errors="ignore")).assign(**results)
     return graded.reset_index(drop=True)
+
+
+def choices_are_listed(rows: pd.DataFrame) -> np.ndarray:
+    """Which prompts list their choices, so that a model can favour a place in the list."""
+    cells = zip(optional(rows, "choices_listed"), optional(rows, "choices", ()), strict=True)
+    return np.array(
+        [bool(said) or (said is None and [*own[:2]] == ["A", "B"]) for said, own in cells]
+    )
 
 
 def with_plain(scores: pd.DataFrame) -> pd.DataFrame:
@@ -89,14 +100,27 @@ def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
         names = ", ".join(dict.fromkeys(describe(scores, at) for at in list(repeats)[:5]))
         warn(f"A choice is listed twice in {len(repeats)} of the rows, and counts as one: {names}.")
     share, tie = best[np.arange(len(best)), right] / best.sum(axis=1), best.sum(axis=1) > 1
+    correct = share if rule == "shared" else share == 1
+    if rule in GRADED_RULES:
+        odds = _log_odds(values, right, repeats)
+        correct = odds if rule == "margin" else np.exp(-np.logaddexp(0, -odds))
     return pd.DataFrame(
         {
             "answer": pd.Series(answers, dtype="Int64").mask(tie),
-            "correct": share if rule == "shared" else share == 1,
+            "correct": correct,
             "tie": tie,
             "chance": 1 / counts,
         }
     )
+
+
+def _log_odds(values: np.ndarray, right: np.ndarray, repeats: dict[int, list[str]]) -> np.ndarray:
+    """Of the right choice, against all the others together."""
+    own = np.arange(values.shape[1]) == right[:, None]
+    for position, texts in repeats.items():
+        own[position, : len(texts)] = [text == texts[right[position]] for text in texts]
+    ours, others = (np.logaddexp.reduce(values, 1, where=w, initial=-np.inf) for w in (own, ~own))
+    return ours - others
 
 
 def _with_repeats(scores: pd.DataFrame) -> dict[int, list[str]]:
@@ -120,7 +144,7 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
     )
     blank = "has logliks that are all zero, as from a server that ignores `echo`"
     refuse_rows(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
-    if rule in ("sum", "shared"):
+    if rule in ("sum", "shared", *GRADED_RULES):
         return sums, counts
     column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
     if column in scores and scores[column].notna().all():  # a stored table has sizes, and no text
@@ -162,3 +186,11 @@ def _padded(
 
 def _length(cell: object) -> int:
     return len(cell) if isinstance(cell, list | tuple | np.ndarray) else 0
+
+
+def refuse_margin(rule: str) -> None:
+    if rule == "margin":
+        raise InputError(
+            "margin sets two sides against each other, in flips, compare and watch. "
+            "For one side alone, use rule='probability'."
+        )

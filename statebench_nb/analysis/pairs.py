@@ -56,11 +56,12 @@ def matched(
     require(graded, [pair])
 
     keys = [key for key in group_keys(graded, by) if key != on]
-    for key in ("dtype", "dataset_revision"):  # a model may bring the one, and a format the other
-        belongs = key in keys and (key != "dtype" or on == "model")
+    # A model may bring its dtype, a rule its joiner, and a format its release.
+    for key, owner in {"dtype": "model", "joiner": "rule", "dataset_revision": on}.items():
+        belongs = key in keys and on == owner
         if belongs and graded.groupby(on)[key].nunique(dropna=False).max() == 1:
             keys.remove(key)
-            if key != "dtype" and graded[key].nunique() > 1:
+            if key == "dataset_revision" and graded[key].nunique() > 1:
                 warn("The sides of this comparison come from different releases of the dataset.")
     for labels, group in groups(graded, keys):
         refuse_duplicates(group, pair, on)
@@ -71,6 +72,8 @@ def matched(
 
 
 def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """In a table of both likelihoods and generated answers, the rows that a rule can read."""
+    """The rows that name this rule in `ranked_by`; or else those that it can read."""
+    if "ranked_by" in scores and scores.ranked_by.eq(rule).any():
+        return scores[scores.ranked_by == rule]
     column = "generated" if rule == "generated" else "logliks"
     return scores[scores[column].notna()] if {"generated", "logliks"} <= set(scores) else scores

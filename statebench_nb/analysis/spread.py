@@ -8,8 +8,11 @@ import pandas as pd
 
 from ..aliases import moved
 from ..arguments import public
+from ..columns import is_ours
 from ..errors import InputError, warn
+from ..hooks import extra
 from ..rows import require
+from .grading import refuse_margin
 from .groups import By, Labels, caveats, of_both, stopped_on_data, tabulated
 from .pairs import matched
 from .statistics import mean_interval
@@ -24,6 +27,8 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
     `p` tests whether all formats are equally hard. `best_held_out` is the best format's
     accuracy when it is chosen on other problems than those that score it.
     """
+    if is_ours(scores, "budget"):
+        return extra("estimated_spread")(scores, rule, by, seed)
     found = []
     for labels, right, notes in grids(scores, rule, by):
         x, rng, means = right.to_numpy(), np.random.default_rng(seed), right.mean()
@@ -42,7 +47,7 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
 
 
 @public
-def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
+def rankings(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
     """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
     `p_format` tests whether the difference depends on the format. Of the `pairings` of a format
@@ -51,7 +56,7 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
     from scipy.stats import ttest_1samp
 
     found = []
-    for one, other in combinations(list(grids(scores, rule, None)), 2):
+    for one, other in combinations(list(grids(scores, rule, by)), 2):
         setting, theirs = (
             {k: v for k, v in g[0].items() if k not in ("model", "revision", "dtype")}
             for g in (one, other)
@@ -67,20 +72,24 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
                 f"{a} and {b} are compared on the {len(x)} problems and {x.shape[1]} formats "
                 "that they share."
             )
-        if x.to_numpy().mean() < y.to_numpy().mean():
+        if (x - y).mean(axis=None) < 0:
             a, b, x, y = b, a, y, x
         gaps = (x - y).to_numpy()
-        each = pd.Series(gaps.mean(axis=1))
+        each = (x - y).mean(axis=1).dropna()
         low, high = np.clip(mean_interval(each), -1, 1)
         p = (
             ttest_1samp(each, 0).pvalue
             if each.nunique() > 1
             else min(1, 2.0 ** (1 - each.ne(0).sum()))
         )
-        results = {"a": a, "b": b, "n": len(x), "formats": x.shape[1], "difference": each.mean()}
-        results |= {"low": low, "high": high, "p": p, "p_format": depends_on_format(gaps)}
-        results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
-        results |= _reversals(x.to_numpy(), y.to_numpy())
+        results = {"a": a, "b": b, "n": len(each), "formats": x.shape[1], "difference": each.mean()}
+        results |= {"low": low, "high": high, "p": p}
+        if is_ours(scores, "budget"):
+            results |= extra("estimated_range")(gaps)
+        else:
+            results["p_format"] = depends_on_format(gaps)
+            results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
+            results |= _reversals(x.to_numpy(), y.to_numpy())
         found.append((setting, results | of_both(one[2], other[2])))
     if not found:
         raise InputError("A ranking needs two models that were scored on the same problems.")
@@ -89,12 +98,14 @@ def rankings(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
 
 def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.DataFrame, Labels]]:
     """For each model and setting: who is right, as problems by formats."""
+    refuse_margin(rule)
     require(scores, ["formatter"])
     if stopped_on_data(scores):
         warn("These scores stopped on their data, and this table's statistics do not allow for it.")
     for group in matched(scores, list(scores.formatter.unique()), rule=rule, by=by):
         places = group.places.loc[:, (group.places >= 0).any()]
-        whole = places[(places >= 0).all(axis=1)]
+        sparse = is_ours(scores, "budget")  # then each problem lacks most formats, by design
+        whole = places if sparse else places[(places >= 0).all(axis=1)]
         if min(whole.shape) < 2:
             raise InputError(
                 f"This needs two problems that each have two formats or more ({group.where})."
@@ -103,7 +114,7 @@ def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.
             warn(
                 f"{lost} of {len(places)} problems lack a format and are left out ({group.where})."
             )
-        right = group.rows["_correct"].to_numpy(float)[whole.to_numpy()]
+        right = np.append(group.rows["_correct"].to_numpy(float), np.nan)[whole.to_numpy()]
         yield (
             group.labels,
             pd.DataFrame(right, whole.index, whole.columns).sort_index(

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from ..arguments import public
@@ -24,6 +25,30 @@ def mean_interval(values: pd.Series) -> tuple[float, float]:
     from statsmodels.stats.weightstats import DescrStatsW
 
     return DescrStatsW(values).tconfint_mean() if len(values) > 1 else (math.nan, math.nan)
+
+
+def bounded_mean(values: np.ndarray, least: float, most: float) -> tuple[float, float, float]:
+    """A t interval for a mean, and its p against zero, for values that crowd at a bound.
+
+    A small sample can miss the rare far ones, so part of an observation is added at each bound.
+    """
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    part = 0.5 / (most - least)
+    padded = DescrStatsW([*values, least, most], [*np.ones(len(values)), part, part])
+    (low, high), mean = padded.tconfint_mean(), values.mean()
+    return max(least, min(low, mean)), min(most, max(high, mean)), padded.ttest_mean()[1]
+
+
+def paired_means(gaps: np.ndarray, anytime: bool) -> dict[str, float]:
+    """The mean of differences between two probabilities, with its interval and p."""
+    low, high, p = bounded_mean(gaps, -1, 1)
+    found = {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, math.ulp(0))}
+    if anytime:  # a part of a flip wins a bet at least that part of a whole one's gain
+        ahead, behind = gaps.clip(0).sum(), (-gaps).clip(0).sum()
+        found["low"], found["high"] = confidence_sequence(ahead, behind, len(gaps))
+        found["p_anytime"] = p_anytime(ahead, behind)
+    return found | {"flip_rate": (gaps**2).mean()}
 
 
 @public
@@ -70,6 +95,8 @@ def holm(table: pd.DataFrame) -> pd.DataFrame:
     column = "p" if "p" in table and "p_exact" not in table else "p_exact"
     require(table, [column])
     p = pd.to_numeric(table[column], errors="coerce")
+    if column != "p" and "p" in table:  # probabilities, among flips
+        p = p.where(p.notna(), table.p.to_numpy())
     if "p_anytime" in table:
         p = table.p_anytime.where(table.p_anytime.notna(), p.to_numpy())
     if not p.between(0, 1).all():

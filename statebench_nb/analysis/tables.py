@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..arguments import public
-from ..columns import Row
+from ..columns import Row, favourite_in
 from ..errors import InputError, warn
 from ..rows import require
 from .anytime import accuracy_sequence
-from .grading import marked, with_plain
+from .grading import GRADED_RULES, marked, refuse_margin, with_plain
 from .groups import (
     By,
     caveats,
@@ -23,7 +23,7 @@ from .groups import (
     tabulated,
 )
 from .pairs import Side, matched
-from .statistics import holm, paired_test, wilson
+from .statistics import bounded_mean, holm, paired_means, paired_test, wilson
 
 Pairs = Iterable[tuple[Side, Side]]
 
@@ -31,6 +31,7 @@ Pairs = Iterable[tuple[Side, Side]]
 @public
 def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
     """Accuracy with its Wilson interval, for each model and format, and each value of `by`."""
+    refuse_margin(rule)
     graded, found = marked(scores, rule), []
     for labels, group in groups(graded, group_keys(graded, by)):
         refuse_duplicates(group, "instance_id")
@@ -39,14 +40,20 @@ def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataF
         if rule == "generated":
             results["unreadable"] = int(group["_unreadable"].sum())
         anytime = stopped_on_data(group)
-        low, high = accuracy_sequence(correct, n) if anytime else wilson(correct, n)
+        low, high = _interval(group["_correct"].to_numpy(), rule, anytime)
         results |= {
             "accuracy": correct / n,
             "low": low,
             "high": high,
             "chance": group["_chance"].mean(),
         }
-        if rule != "generated" and "blind_chance" in group and group.blind_chance.notna().all():
+        if "_place" in group and (favourite := favourite_in(group)):
+            results["favourite"] = favourite
+        if (
+            rule not in ("generated", "probability")
+            and "blind_chance" in group
+            and group.blind_chance.notna().all()
+        ):
             results["floor"] = group.blind_chance.mean()
         if anytime:
             results["interval"] = "anytime"
@@ -112,9 +119,39 @@ def compare(
 
 def side_of(flip: Row, side: str) -> tuple[float, float, float]:
     """From a row of a flip table: the accuracy of "a" or of "b", and its interval."""
+    if pd.notna(flip.get(f"mean_{side}")):
+        return flip[f"mean_{side}"], flip[f"low_{side}"], flip[f"high_{side}"]
     right, n = flip["both"] + flip[f"only_{side}"], flip["n"]
     interval = accuracy_sequence if flip.get("interval") == "anytime" else wilson
     return right / n, *interval(right, n)
+
+
+def _interval(right: np.ndarray, rule: str, anytime: bool) -> tuple[float, float]:
+    if anytime:
+        return accuracy_sequence(right.sum(), len(right))
+    return (
+        bounded_mean(right, 0, 1)[:2] if rule == "probability" else wilson(right.sum(), len(right))
+    )
+
+
+def _paired(x: np.ndarray, y: np.ndarray, rule: str, anytime: bool) -> Row:
+    """The counts and statistics of one comparison."""
+    if rule == "probability":
+        results: Row = {"only_a": int((x > y).sum()), "only_b": int((x < y).sum())}
+        for side, own in (("a", x), ("b", y)):
+            low, high = _interval(own, rule, anytime)
+            results |= {f"mean_{side}": own.mean(), f"low_{side}": low, f"high_{side}": high}
+        return results | paired_means(x - y, anytime)
+    if rule == "margin":  # a problem goes to the side with the higher log-odds
+        x, y = 1 * (x > y), 1 * (x < y)
+    cells = {
+        "both": x @ y,
+        "only_a": x @ (1 - y),
+        "only_b": (1 - x) @ y,
+        "neither": (1 - x) @ (1 - y),
+    }
+    counts = {name: cell.item() for name, cell in cells.items()}
+    return counts | paired_test(**counts, anytime=anytime)
 
 
 def _flips(
@@ -129,6 +166,10 @@ def _flips(
 ) -> pd.DataFrame:
     if same := [a for _, a, b in wanted if a == b]:
         raise InputError(f"a and b are both {same[0]!r}; a comparison needs two sides.")
+    if on == "rule" and any(side in GRADED_RULES for _, *two in wanted for side in two):
+        raise InputError(
+            "probability and margin measure other things than accuracy. Compare formats."
+        )
     sides, found = list(dict.fromkeys(side for _, *two in wanted for side in two)), []
     compared, apart = set(), {}
     for group in matched(scores, sides, on, pair, rule, by):
@@ -149,16 +190,8 @@ def _flips(
                     f"{unpaired} of {total} rows have no partner and are left out ({group.where})."
                 )
             if len(first):
-                x, y = right[first], right[second]
-                cells = {
-                    "both": x @ y,
-                    "only_a": x @ (1 - y),
-                    "only_b": (1 - x) @ y,
-                    "neither": (1 - x) @ (1 - y),
-                }
-                counts = {name: cell.item() for name, cell in cells.items()}
-                results = {"a": a, "b": b, "n": len(x), "unpaired": unpaired} | counts
-                results |= paired_test(**counts, anytime=watched)
+                results = {"a": a, "b": b, "n": len(first), "unpaired": unpaired}
+                results |= _paired(right[first], right[second], rule, watched)
                 results |= {"interval": "anytime"} if watched else {}
                 if "_unreadable" in group.rows:
                     unread = group.rows["_unreadable"].isin([True]).to_numpy()

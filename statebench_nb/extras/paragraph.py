@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from ..analysis.account import account, labels, problems_in, sentences
+from ..analysis.account import account, labels, measure, problems_in, sentences
 from ..analysis.tables import accuracy, compare
 from ..arguments import public
 from ..columns import facts_of, keys_of
@@ -26,7 +26,8 @@ def paragraph(
     named = (
         [planned] if planned else list(map(json.loads, facts_of(scores).get("planned_pair", ())))
     )
-    levels, flips = accuracy(scores, rule), compare(scores, pairs=named or None, rule=rule)
+    level_rule = "sum" if rule == "margin" else rule  # a margin has two sides, and no level
+    levels, flips = accuracy(scores, level_rule), compare(scores, pairs=named or None, rule=rule)
     keys = [key for key in ("model", *keys_of(levels, "formatter")) if key in flips]
     who = labels(both := pd.concat([levels, flips], ignore_index=True), keys)
     for setting, rows in both.groupby(who, sort=False):
@@ -67,7 +68,7 @@ def _accuracies(table: pd.DataFrame) -> str:
         f"({percent(row['low'])} to {percent(row['high'])})"
         for row in table.to_dict("records")
     )
-    return f"Accuracy was {listed(shares)}; these are {account(table).intervals}."
+    return f"{measure(table)} was {listed(shares)}; these are {account(table).intervals}."
 
 
 def _comparison(main: pd.Series, flips: pd.DataFrame, planned: bool) -> str:
@@ -77,8 +78,13 @@ def _comparison(main: pd.Series, flips: pd.DataFrame, planned: bool) -> str:
         test += f", after Holm's correction for {len(flips)} {which}"
     elif planned:
         test += " (the one planned comparison)"
+    counts = f"The problems right only as {main.a} numbered {main.only_a:g}, and only as {main.b}, "
+    if measure(flips) != "Accuracy":
+        counts = (
+            f"The problems whose right choice was likelier as {main.a} numbered {main.only_a:g}, "
+            f"and likelier as {main.b}, "
+        )
     return (
-        f"The problems right only as {main.a} numbered {main.only_a:g}, and only as {main.b}, "
-        f"{main.only_b:g}: a paired difference of {gap(main)}, "
+        f"{counts}{main.only_b:g}: a paired difference in {measure(flips).lower()} of {gap(main)}, "
         f"with p = {p_value(main.p_holm)} from {test}."
     )

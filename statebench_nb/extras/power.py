@@ -11,7 +11,7 @@ MAX_PROBLEMS = 1_000_000
 
 
 @public
-def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
+def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05, rule: str = "sum") -> float:
     """The chance that `n` problems give `p_exact` of at most `alpha`, in the gap's direction.
 
     `gap` is the true difference in accuracy, and `flip_rate` the share of problems that are right
@@ -19,6 +19,8 @@ def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
     """
     from scipy.stats import binom
 
+    if rule == "probability":
+        return _of_probabilities(n, gap, flip_rate, alpha)
     if not 0 < abs(gap) <= flip_rate <= 1:
         raise InputError(
             "gap and flip_rate are fractions (ten points is 0.1), the gap is not 0, and the flip "
@@ -36,13 +38,15 @@ def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05) -> float:
 
 
 @public
-def problems_needed(gap: float, flip_rate: float, target: float = 0.8, alpha: float = 0.05) -> int:
+def problems_needed(
+    gap: float, flip_rate: float, target: float = 0.8, alpha: float = 0.05, rule: str = "sum"
+) -> int:
     """The number of problems at which `power` reaches `target`."""
     if not 0 < target < 1:
         raise InputError(f"target is a chance between 0 and 1, such as 0.8; not {target}.")
 
     def enough(n: int) -> bool:
-        return power(n, gap, flip_rate, alpha) >= target
+        return power(n, gap, flip_rate, alpha, rule) >= target
 
     most = 1
     while not enough(most):
@@ -53,3 +57,19 @@ def problems_needed(gap: float, flip_rate: float, target: float = 0.8, alpha: fl
     # Power rises in a sawtooth where nearly every problem flips, so this crossing may not be the
     # first; it is always enough.
     return sizes[bisect_left(sizes, True, key=enough)]
+
+
+def _of_probabilities(n: int, gap: float, mean_square: float, alpha: float) -> float:
+    """The t-test of `bounded_mean`, whose padding is half a problem with a square of 1."""
+    from statsmodels.stats.power import TTestPower
+
+    if not 0 < gap**2 <= mean_square <= 1 or not 0 < alpha < 1:
+        raise InputError(
+            "gap is a fraction that is not 0, flip_rate (the mean squared difference) is at least "
+            f"its square, and alpha is between 0 and 1; not {gap}, {mean_square} and {alpha}."
+        )
+    mean, square = n * abs(gap) / (n + 0.5), (n * mean_square + 0.5) / (n + 0.5)
+    found = TTestPower().power(
+        mean / np.sqrt(square - mean**2), n + 0.5, alpha / 2, alternative="larger"
+    )
+    return float(np.nan_to_num(found, nan=1))  # SciPy gives NaN far out in the tail

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .. import plot
+from ..analysis.account import measure
 from ..analysis.anytime import excludes, p_anytime
 from ..analysis.grading import marked
 from ..analysis.pairs import Side, matched
@@ -75,6 +76,7 @@ def watch(
     alpha = ALPHA / len(planned) / len(jobs) if until == "decided" else None
 
     def follow(job: Job) -> Follower:
+        job.longest_first = alpha is None
         now, waiting = monotonic(), len(jobs) - jobs.index(job)
         deadline = np.inf if seconds is None else now + (started + seconds - now) / waiting
         return _Tally(
@@ -167,7 +169,8 @@ class _Tally(Follower):
             _compared(self.table(), self.pairs[:1], self.on, self.rule) if self.problems else None
         )
         if table is not None and len(table) == 1:
-            said += f"; {table.a[0]} minus {table.b[0]} is {gap(table.iloc[0])}"
+            said += f"; in {measure(table).lower()}, {table.a[0]} minus {table.b[0]} is "
+            said += gap(table.iloc[0])
         return f"{said}."
 
     def _decides(self) -> bool:
@@ -187,7 +190,8 @@ class _Tally(Follower):
     def _settles(self, x: np.ndarray, y: np.ndarray, alpha: float) -> bool:
         counted_both = np.maximum(self.place[x], self.place[y]) < self.problems
         flips = (self.right[x] - self.right[y])[counted_both]
-        only_a, only_b, n = (flips > 0).sum(), (flips < 0).sum(), len(flips)
+        flips = flips if self.rule == "probability" else np.sign(flips)
+        only_a, only_b, n = flips.clip(0).sum(), (-flips).clip(0).sum(), len(flips)
         if p_anytime(only_a, only_b) <= alpha:
             return True
         if self.margin is None or abs(only_a - only_b) >= self.margin * n:

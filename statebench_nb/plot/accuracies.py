@@ -16,6 +16,7 @@ from .spelling import literal
 from .style import Style, looks
 
 WILSON = KINDS["accuracy"].intervals
+_FLOOR = "Dotted: a guesser who ignores the prompt"
 
 
 @layout.styled
@@ -36,14 +37,15 @@ def accuracy(
     for at, row in zip(y, table.to_dict("records"), strict=True):
         layout.interval(ax, row, "accuracy", at, look[row["formatter"]])
         counts = f"{round(row['correct'], 1):.10g}/{row['n']}", unreadable(row.get("unreadable", 0))
-        layout.margin_note(ax, at, ", ".join(filter(None, counts)))
-    marks = []
+        star = " †" if isinstance(row.get("favourite"), str) else ""
+        layout.margin_note(ax, at, ", ".join(filter(None, counts)) + star)
+    marks = ["†: nearly always one place in the list"] if "favourite" in table else []
     for column, line, name in (
         ("chance", layout.GUIDE, "Dashed: chance"),
-        ("floor", layout.FLOOR, "Dotted: a guesser who ignores the prompt"),
+        ("floor", layout.FLOOR, _FLOOR),
     ):
         level = table.get(column, table.chance).dropna()
-        if level.empty or (column == "floor" and (level <= table.chance[level.index] + 1e-9).all()):
+        if level.empty or (column == "floor" and not has_floor(table)):
             continue
         if level.round(3).nunique() == 1 and len(level) == len(table):
             ax.axvline(level.iloc[0], **line)
@@ -77,12 +79,20 @@ def accuracy_by(
             series, shift = own[own.formatter == name], place - (len(formats) - 1) / 2
             at = levels.get_indexer(series[x].astype(object)) + shift * 0.6 / len(formats)
             layout.points_with_intervals(ax, name, at, series, look[name])
+        if has_floor(table):
+            floor = own.floor.groupby(levels.get_indexer(own[x].astype(object))).mean()
+            ax.hlines(floor, floor.index - 0.5, floor.index + 0.5, **layout.FLOOR)
         counts = own.n.groupby(levels.get_indexer(own[x].astype(object))).agg(span)
         names = [f"{level}\nn={n}" for level, n in zip(levels, counts, strict=True)]
         alike = table.n.nunique() == 1  # then the caption says it
         layout.name_ticks(ax.xaxis, range(len(levels)), levels if alike else names)
         ax.set(xlabel=label or literal(str(x)), ylabel="" if number % 2 else "Accuracy")
         ax.set_xlim(-0.5, len(levels) - 0.5)
-    marks = layout.chance_marks(table), layout.unreadable_marks(table)
+    floors = _FLOOR if has_floor(table) else ""
+    marks = layout.chance_marks(table), floors, layout.unreadable_marks(table)
     layout.caption(drawn[0][0], WILSON, table, *marks)
     return np.array([ax for ax, _ in drawn])
+
+
+def has_floor(table: pd.DataFrame) -> bool:
+    return "floor" in table and bool((table.floor > table.chance + 1e-9).any())

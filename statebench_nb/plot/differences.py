@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from ..analysis.account import labels
-from ..columns import KINDS, keys_of
+from ..analysis.grading import GRADED_RULES
+from ..columns import KINDS, facts_of, keys_of
 from ..errors import InputError
 from ..rows import require
 from ..words import listed, short_names
@@ -64,7 +65,9 @@ def flips(
         layout.margin_note(ax, y, f"+{row['only_a']:.0f} −{row['only_b']:.0f} of {row['n']}")
     ax.axvline(0, **layout.GUIDE)
     ax.set_xlabel("Difference in points")
-    layout.caption(ax, NEWCOMBE, table, "At right: the problems that flip each way")
+    graded = set(facts_of(table).get("rule", ())) & set(GRADED_RULES)
+    counts = "on which each side is ahead" if graded else "that flip each way"
+    layout.caption(ax, NEWCOMBE, table, f"At right: the problems {counts}")
     return ax
 
 

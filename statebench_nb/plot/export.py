@@ -7,6 +7,7 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Union, cast
 
@@ -114,16 +115,17 @@ def _tables(figure_or_table: Exportable) -> list[pd.DataFrame]:
     return tables_in(figure_of(figure_or_table))
 
 
-def as_html_image(drawn: object) -> str:
-    """For a figure that is shown while its results arrive."""
+def as_html_image(drawn: object, alt: str = "The results so far") -> str:
+    """A figure for a page, a third larger than in print."""
     import matplotlib.pyplot as plt
 
     if drawn is None:
         return ""
-    (figure := figure_of(drawn)).savefig(buffer := io.BytesIO(), format="png", dpi=130)
+    (figure := figure_of(drawn)).savefig(buffer := io.BytesIO(), format="png", dpi=200)
     plt.close(figure)
     data = b64encode(buffer.getvalue()).decode()
-    return f'<img src="data:image/png;base64,{data}" alt="The results so far">'
+    width = round(130 * figure.get_figwidth())
+    return f'<img src="data:image/png;base64,{data}" width="{width}" alt="{escape(alt)}">'
 
 
 def write_together(folder: Path, files: dict[str, bytes], stale: Iterable[str] = ()) -> list[Path]:

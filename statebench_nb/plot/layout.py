@@ -1,6 +1,7 @@
 """What the figures share: the style, named rows under headings, intervals and captions."""
 
 import inspect
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
@@ -18,7 +19,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
 from ..aliases import moved
-from ..analysis.account import described, labels
+from ..analysis.account import described, labels, measure
 from ..arguments import public
 from ..columns import Row, keys_of
 from ..errors import InputError
@@ -60,8 +61,11 @@ def styled(draw: Callable[P, Drawn]) -> Callable[P, Drawn]:
             axes = np.ravel(np.array(result))
             if panel(axes[0]).table is None:
                 panel(axes[0]).table = table
+            measured = measure(cast(pd.DataFrame, panel(axes[0]).table))
             for ax in axes:
                 panel(ax).names, panel(ax).palette = names, palette
+                for label in (ax.xaxis.label, ax.yaxis.label):
+                    label.set_text(re.sub("^Accuracy", measured, label.get_text()))
             recolour(axes, palette)
             _finish(axes)
         return result

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from ..aliases import moved
-from ..analysis.account import described, labels, sentences, unreadable
+from ..analysis.account import described, labels, measure, sentences, unreadable
 from ..analysis.tables import side_of
 from ..columns import (
     DECLARED,
@@ -21,9 +21,7 @@ from ..columns import (
     results_in,
 )
 from ..rows import optional
-from ..words import as_typed_numbers, p_value, percent, short_names, span, with_interval
-
-_TITLES = {"accuracy": "Accuracy in percent", "nats": "In nats"}
+from ..words import as_typed_numbers, listed, p_value, percent, short_names, span, with_interval
 
 
 def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
@@ -58,7 +56,8 @@ def compact(results: pd.DataFrame, shares: Iterable[str] = ()) -> tuple[pd.DataF
         shown[found[estimate]] = [
             with_interval(v, lo, hi, estimate == "difference") for v, lo, hi in three
         ]
-    title = _TITLES.get(estimate, f"{estimate.capitalize()} in points")
+    titles = {"accuracy": f"{measure(results)} in percent", "nats": "In nats"}
+    title = titles.get(estimate, f"{estimate.capitalize()} in points")
     return shown.drop(columns=[found["low"], found["high"]]), title
 
 
@@ -74,16 +73,21 @@ def for_paper(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     if kind == "accuracy" and has({"model", "formatter", "n", "accuracy", "low", "high"}):
         printed, said = (
             _accuracy(table),
-            "Accuracy in percent; " + described(table, "95% Wilson intervals in brackets"),
+            f"{measure(table)} in percent; " + described(table, "95% Wilson intervals in brackets"),
         )
-    elif kind == "flips" and has(
-        {"a", "b", "n", "both", "only_a", "only_b", "difference", "low", "high", "p_exact"}
+    elif (
+        kind == "flips"
+        and has({"a", "b", "n", "only_a", "only_b", "difference", "low", "high"})
+        and (has({"both", "p_exact"}) or has({"mean_a", "mean_b", "p"}))
     ):
         method = "95% Wilson intervals for accuracy and Newcombe intervals for the difference"
         flips = "Flips: problems right only as a / only as b"
+        if measure(table) != "Accuracy":
+            method = method.replace("accuracy", "each side")
+            flips = "Flips: problems on which a is ahead / b is ahead"
         printed, said = (
             _flips(table),
-            "Accuracy in percent; "
+            f"{measure(table)} in percent; "
             + described(table, method, flips, f"p is from {test_of(table)}"),
         )
     else:
@@ -101,7 +105,11 @@ def for_paper(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 
 
 def test_of(flips: pd.DataFrame) -> str:
-    test = "an e-value" if "p_anytime" in flips else "McNemar's exact test"
+    tests = {"probability": "a paired t-test", "margin": "the sign test"}
+    used = (
+        tests.get(rule, "McNemar's exact test") for rule in facts_of(flips).get("rule", ["sum"])
+    )
+    test = "an e-value" if "p_anytime" in flips else listed(dict.fromkeys(used), "or")
     return f"{test}, with Holm's correction" if "p_holm" in flips else test
 
 
@@ -128,6 +136,7 @@ def _accuracy(table: pd.DataFrame) -> pd.DataFrame:
     )
     cells["text"] = list(map(with_interval, table.accuracy, table.low, table.high))
     cells["text"] += [f", {unreadable(k)}" if k else "" for k in optional(table, "unreadable", 0)]
+    cells["text"] += [f", {said}" if said else "" for said in optional(table, "favourite")]
     if table.n.nunique() > 1:
         by_model = table.groupby("model").n.nunique().max() == 1
         cells["model" if by_model else "text"] += " (n = " + table.n.astype(str) + ")"
@@ -147,7 +156,7 @@ def _flips(table: pd.DataFrame) -> pd.DataFrame:
         if "model" in table
         else _with_short_names(table, [*pd.concat([table.a, table.b]).unique()])
     )
-    p = next(column for column in ("p_holm", "p_anytime", "p_exact") if column in table)
+    p = next(column for column in ("p_holm", "p_anytime", "p_exact", "p") if column in table)
     ours = {*keys, *RESULTS, *DECLARED, *facts_of(table).get("keys", ()), "a", "b", "rule", STAMP}
     added, lines = [column for column in table if column not in ours], list[Row]()
     for heading, own in table.groupby(labels(table, keys), sort=False):

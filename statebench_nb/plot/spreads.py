@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..aliases import moved
-from ..analysis.account import labels
+from ..analysis.account import labels, measure
 from ..columns import KINDS, Row, keys_of
 from ..rows import require
 from ..words import percent, points, short_names, span
@@ -32,7 +32,10 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) 
         layout.margin_note(ax, at, f"{points(row['worst'])}–{percent(row['best'])}")
     ax.set(xlim=(0, None), xlabel="Spread in points")
     pale = ", on average (dark) and in 19 runs of 20 (pale)" if "expected_high" in table else ""
-    marks = f"Grey: the spread that noise alone gives{pale}", "At right: worst to best accuracy"
+    marks = (
+        f"Grey: the spread that noise alone gives{pale}",
+        f"At right: worst to best {measure(table).lower()}",
+    )
     layout.caption(ax, KINDS["spread"].intervals, table, *marks)
     return ax
 
@@ -40,14 +43,12 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) 
 @layout.styled
 def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) -> Axes:
     """A `rankings` table. Past 15 pairs it is a heat map of how often a pair's order reverses."""
-    require(
-        table, ["a", "b", "n", "difference", "low", "high", "least", "most", "pairings", "reversed"]
-    )
+    require(table, ["a", "b", "n", "difference", "low", "high", "least", "most"])
     sides, setting = (
         short_names(pd.concat([table.a, table.b], keys=["a", "b"])),
         labels(table, keys_of(table, "a", "b")),
     )
-    if len(table) > 15:
+    if len(table) > 15 and "reversed" in table:
         order = (
             sides["a"]
             .value_counts()
@@ -72,7 +73,8 @@ def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
     ax.barh(y, 100 * (table.most - table.least), 0.7, 100 * table.least, color="0.82")
     for at, row in zip(y, table.to_dict("records"), strict=True):
         layout.interval(ax, row, "difference", at, NEUTRAL, 100)
-        layout.margin_note(ax, at, _reversals(row))
+        if "reversed" in row:
+            layout.margin_note(ax, at, _reversals(row))
     ax.axvline(0, **layout.GUIDE)
     ax.use_sticky_edges = False
     ax.set_xlabel("Difference in points")
@@ -81,7 +83,10 @@ def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
         "At right: the ways to give each model a format that reverse the order"
         + (_BESIDE if "noise_most" in table else ""),
     )
-    layout.caption(ax, KINDS["rankings"].intervals, table, *marks)
+    estimated = ["Grey: its estimated range over single formats"]
+    layout.caption(
+        ax, KINDS["rankings"].intervals, table, *(marks if "reversed" in table else estimated)
+    )
     return ax
 
 

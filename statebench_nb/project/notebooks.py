@@ -8,8 +8,8 @@ from pathlib import Path
 
 import nbformat
 
-from ..extras.report.executing import execute
 from ..scoring.committed import in_checkout
+from .executing import execute
 
 
 def paths() -> list[Path]:

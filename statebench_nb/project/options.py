@@ -39,6 +39,12 @@ def parser() -> argparse.ArgumentParser:
         "init", help="Copy the notebooks to a folder. Nothing is overwritten."
     )
     init.add_argument("folder", type=Path, metavar="FOLDER")
+    store = commands.add_parser(
+        "store", help="List stored models, remove one, or merge a store in."
+    )
+    store.add_argument("action", nargs="?", choices=("list", "remove", "merge"), default="list")
+    store.add_argument("what", nargs="?", metavar="MODEL|FOLDER", help="to remove, or to merge")
+    store.add_argument("--store", help="your store ($STATEBENCH_STORE, else your cache folder)")
     command = commands.add_parser(
         "run",
         help=summary,
@@ -50,9 +56,10 @@ def parser() -> argparse.ArgumentParser:
         "models",
         nargs="+",
         metavar="MODEL",
-        help="a Hub name, name@revision, a folder, or a server's URL",
+        help="a Hub name, name@revision, a model's folder, or a server's URL",
     )
     add("--out", type=Path, default="results", help="folder for tables and figures (results)")
+    add("--by", nargs="+", metavar="COLUMN", help="also split the tables by these, such as subject")
     add("--report", action="store_true", help="also write report.html, one page to send on")
 
     add = command.add_argument_group("problems").add_argument
@@ -65,7 +72,7 @@ def parser() -> argparse.ArgumentParser:
     add("--family", choices=FAMILIES, help="the kind of assignments (r-trivial)")
     add("--source", help="'regenerated' (the default), 'hub', or the folder of a dataset copy")
     add("--wording", help="'built-in' (the default), 'hub', or a folder of the dataset's formats")
-    add("--rows", type=Path, metavar="FILE", help="your own rows: .parquet, .jsonl, .csv or .tsv")
+    add("--rows", type=Path, metavar="FILE", help="your own rows: Parquet, JSON, CSV or Excel")
     add("--problems", type=_positive, metavar="N", help="sample exactly this many problems")
     add("--every", type=_positive, metavar="K", help="sample one problem in K (20; all of --rows)")
     add(
@@ -81,17 +88,25 @@ def parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         metavar="FILE",
-        help="a multiple-choice set, to put in many formats",
+        help="a multiple-choice set, to put in many formats: files, or a folder of them",
+    )
+    add("--examples", type=Path, metavar="FILE", help="solved questions to put first, by subject")
+    add("--instruction", help="opens each prompt, and may hold $subject (MMLU's, given subjects)")
+    add("--orders", type=_positive, default=1, metavar="N", help="orders of the choices (1)")
+    add(
+        "--budget", type=_positive, metavar="K", help="ask each in K formats, and estimate the rest"
     )
     add(
         "--templates",
         type=_positive,
         metavar="N",
-        help="how many formats of the built-in grid (16)",
+        help="formats of the built-in grid, besides the usual one (16)",
     )
-    add("--question", metavar="COLUMN", help="if it is not called as usual")
+    add(
+        "--question", nargs="+", metavar="COLUMN", help="if not called as usual; several are joined"
+    )
     add("--choices", nargs="+", metavar="COLUMN", help="likewise")
-    add("--answer", metavar="COLUMN", help="likewise")
+    add("--answer", metavar="COLUMN", help="likewise; or a file with one on each line")
     add("--columns", metavar="NAMES", help="of a file with no header, such as question,A,B,answer")
     add("--answer-is", choices=("letter", "index", "number", "text"), help="if that is ambiguous")
 
@@ -106,7 +121,12 @@ def parser() -> argparse.ArgumentParser:
     add("--seconds", type=float, help="stop after this long, and report what there is")
 
     add = command.add_argument_group("scoring").add_argument
-    add("--rule", choices=(*RULES, "generated"), default="sum", help="how answers are chosen (sum)")
+    add(
+        "--rule",
+        choices=(*RULES, "generated", "probability", "margin"),
+        default="sum",
+        help="how answers are chosen (sum)",
+    )
     add("--joiner", choices=JOINERS, default="newline", help="between prompt and choice (newline)")
     add("--device", help="such as cpu, cuda:1 or mps (a GPU if there is one)")
     add("--dtype", choices=DTYPES, default="float32", help="(float32)")

@@ -20,12 +20,15 @@ from .identity import Identity
 from .progress import Progress
 from .requests import Backend, Record, Request, Source, in_order
 from .store import Shelf, StoreError, score_key
+from .tokens import shared
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
 class Job:
+    longest_first = True  # not where the run may stop before it needs that row
+
     def __init__(
         self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
     ) -> None:
@@ -51,9 +54,12 @@ class Job:
             dropped = _too_long(self.rows, over, self.identity.label, source.limit, skip_too_long)
             self.left_out = problem_ids(self.rows)[dropped].nunique()
             self._look_up(self.rows[~dropped])
-        self.pending = {
-            k: replace(measured[k], position=r.position) for k, r in self.pending.items()
-        }
+        previous: list[int] = []
+        for key in sorted(self.pending, key=lambda key: measured[key].tokens.context):
+            own, position = measured[key], self.pending[key].position
+            size = own.size - shared(previous, own.tokens.context)  # a shared opening runs once
+            self.pending[key] = replace(own, position=position, size=max(1, size))
+            previous = own.tokens.context
 
     def run(self, client: "Client | None" = None) -> pd.DataFrame:
         """Its whole table, with nothing shown meanwhile."""
@@ -74,7 +80,7 @@ class Job:
         if not self.pending:
             return
         yield (progress := self.progress())
-        queue = in_order(self.pending.values(), problem_ids(self.rows), seed)
+        queue = in_order(self.pending.values(), problem_ids(self.rows), seed, self.longest_first)
         with closing(self._backend(client)(queue)) as results:
             for key, record in results:
                 yield progress.after(self.keep(key, record).size)

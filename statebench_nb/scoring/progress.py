@@ -8,6 +8,7 @@ from html import escape
 from time import monotonic, perf_counter
 
 from ..aliases import moved
+from ..errors import notebook_shell
 from ..words import counted, duration, name, page
 
 
@@ -45,7 +46,7 @@ def status(progress: Progress) -> str:
 
 
 def in_notebook() -> bool:
-    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+    return notebook_shell() is not None
 
 
 class Live:

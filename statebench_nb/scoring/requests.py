@@ -59,7 +59,9 @@ def problem_order(ids: Iterable[Hashable], seed: int) -> list[Hashable]:
     return sorted(set(ids), key=lambda name: digest(seed, name))
 
 
-def in_order(requests: Iterable[Request], ids: pd.Series, seed: int) -> list[Request]:
+def in_order(
+    requests: Iterable[Request], ids: pd.Series, seed: int, longest_first: bool = True
+) -> list[Request]:
     """Whole problems in random order, so that what is finished is always a fair, paired sample.
 
     The longest row goes first: a lack of memory shows at once, and one audit covers the others.
@@ -67,6 +69,6 @@ def in_order(requests: Iterable[Request], ids: pd.Series, seed: int) -> list[Req
     rank = {name: place for place, name in enumerate(problem_order(ids, seed))}
     places = [rank[name] for name in ids]
     queue = sorted(requests, key=lambda request: places[request.position])
-    if queue:
+    if queue and longest_first:
         queue.insert(0, queue.pop(max(range(len(queue)), key=lambda i: queue[i].length)))
     return queue

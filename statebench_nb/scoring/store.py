@@ -107,7 +107,7 @@ class Shelf:
     def look_up(self, keys: Sequence[str]) -> pa.Table:
         """One record for each key, in order; a record that is not stored is all null."""
         while True:
-            paths = [path for folder in self.folders for path in _files(folder)]
+            paths = [path for folder in self.folders for path in parts_in(folder)]
             try:
                 tables = [read_table(path, self.schema) for path in paths]
             except FileNotFoundError:  # merged by another process since it was listed
@@ -119,7 +119,7 @@ class Shelf:
         level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
         self._write(pa.Table.from_pylist(records, self.schema), level)
         for level in (0, 1):
-            if len(paths := _files(self.folder, level)) >= _MERGE_EVERY:
+            if len(paths := parts_in(self.folder, level)) >= _MERGE_EVERY:
                 self.merge(paths, level + 1)
 
     def merge(self, paths: list[Path], level: int) -> None:
@@ -132,7 +132,7 @@ class Shelf:
 
     def compact(self) -> None:
         """Merge all small files into one."""
-        if loose := _files(self.folder, "[01]"):
+        if loose := parts_in(self.folder, "[01]"):
             self.merge(loose, level=2)
 
     def _write(self, table: pa.Table, level: int) -> None:
@@ -157,7 +157,7 @@ class Unstored(Shelf):
         return Unstored(schema)
 
 
-def _files(folder: Path, level: int | str = "*") -> list[Path]:
+def parts_in(folder: Path, level: int | str = "*") -> list[Path]:
     return sorted(p for p in folder.glob(f"{level}-*.parquet") if _OUR_FILE.fullmatch(p.name))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from IPython.display import display
 
 from ..aliases import moved
-from ..analysis.account import account, labels, problems_in, sentences, unreadable
+from ..analysis.account import account, labels, measure, problems_in, sentences, unreadable
 from ..arguments import public
 from ..columns import Row, keys_of
 from ..errors import InputError
@@ -66,12 +66,13 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
     named = comparisons.assign(label=list(names))
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
     count = (
-        f"After correction, accuracy differs in {len(found) or 'none'} of {len(named)} "
+        f"After correction, {_subject(comparisons)} differs in {len(found) or 'none'} of "
+        f"{len(named)} "
         "comparisons at the 5% level."
     )
     if len(named) == 1:
         differs = "differs" if len(found) else "is not shown to differ"
-        count = f"Accuracy {differs} at the 5% level."
+        count = f"{_subject(comparisons).capitalize()} {differs} at the 5% level."
     told = account(comparisons)
     count = " ".join(filter(None, [count, sentences(told.stop, told.unreadable)]))
     if len(found):
@@ -81,6 +82,11 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
             text(_nulls(rest, "The others'"))
     else:
         text(count, _nulls(rest, "Their"))
+
+
+def _subject(table: pd.DataFrame) -> str:
+    measured = measure(table).lower()
+    return measured if measured.startswith("accuracy") else f"the {measured}"
 
 
 def _nulls(rest: pd.DataFrame, whose: str) -> str:
@@ -116,13 +122,16 @@ def extremes(table: pd.DataFrame) -> None:
         for level in dict.fromkeys((own.accuracy.max(), own.accuracy.min())):
             formats = map(format_of, own[own.accuracy == level].to_dict("records"))
             ends.append(f"{percent(level)} as {listed(formats)}")
-        text(f"On {problems_in(own)}, {who} scores {', down to '.join(ends)}.", blind_guess(own))
+        said = f"On {problems_in(own)}, {who} scores {', down to '.join(ends)}."
+        measured = "" if measure(own) == "Accuracy" else f"That is {_subject(own)}."
+        text(said, measured, blind_guess(own))
 
 
 def format_of(row: Row) -> str:
-    """An `accuracy` row's format, with its unreadable answers."""
-    count = unreadable(row.get("unreadable", 0))
-    return f"{row['formatter']} ({count})" if count else str(row["formatter"])
+    """An `accuracy` row's format, with its unreadable answers and any favourite place."""
+    caveats = unreadable(row.get("unreadable", 0)), row.get("favourite")
+    said = ", ".join(caveat for caveat in caveats if isinstance(caveat, str) and caveat)
+    return f"{row['formatter']} ({said})" if said else str(row["formatter"])
 
 
 def blind_guess(table: pd.DataFrame) -> str:

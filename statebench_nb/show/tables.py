@@ -47,10 +47,7 @@ def as_saved(figure_or_table: Exportable, paths: list[Path], names: Mapping[str,
             print(shown.to_string(index=False))
     if not in_notebook():
         return print(f"Saved {paths[0].stem} in {paths[0].parent}")
-    near = {
-        kind: Path(os.path.relpath(path) if path.resolve().drive == Path.cwd().drive else path)
-        for kind, path in by_kind.items()
-    }
+    near = {kind: relative(path) for kind, path in by_kind.items()}
     links = " · ".join(
         f'<a href="{quote(path.as_posix())}">{kind}</a>' for kind, path in near.items()
     )
@@ -59,6 +56,11 @@ def as_saved(figure_or_table: Exportable, paths: list[Path], names: Mapping[str,
         f"<small>Saved as {place}: {links}</small>", f"Saved {paths[0].stem}: {', '.join(near)}"
     )
     display(output, raw=True, metadata={"statebench_nb": {"saved": [path.name for path in paths]}})
+
+
+def relative(path: Path) -> Path:
+    """For a link from a notebook."""
+    return Path(os.path.relpath(path)) if path.resolve().drive == Path.cwd().drive else path
 
 
 def _display(shown: pd.DataFrame, beneath: str) -> None:
@@ -80,6 +82,7 @@ def _narrow(results: pd.DataFrame, shares: Iterable[str]) -> tuple[pd.DataFrame,
         "problems_left_out",
         *(c for c in ("unpaired", "ties") if c in results and not results[c].any()),
     ]
+    hidden += ["low_a", "high_a", "low_b", "high_b", "flip_rate"]
     if "p_holm" in results:
         hidden += ["both", "neither", "p_exact", "p_mid", "p_anytime"]
     hidden += [c for c in ("rule", "interval", "asked") if c in shown and shown[c].nunique() == 1]

@@ -269,3 +269,55 @@ def test_a_comparison_of_models_is_drawn_by_format():
     ax = sb.plot.flips(sb.flips(made_up(MODELS), *MODELS, on="model"))
     assert [label.get_text() for label in ax.get_yticklabels()] == list(sb.FORMATS)
     assert ax.texts[0].get_text() == "SmolLM2-135M − SmolLM2-360M"
+
+
+def edge_is_blank(png):
+    pixels = np.asarray(Image.open(png).convert("L"))
+    return min(side.min() for side in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])) == 255
+
+
+@pytest.mark.filterwarnings("ignore:.*(layout|crowded)")
+@pytest.mark.parametrize("plot", PLOTS)
+def test_ordinary_edits_reach_the_file_whole(plot):
+    ax = np.ravel(PLOTS[plot](made_up(MODELS, sb.FORMATS[:4], 12)))[0]
+    ax.figure.suptitle("Accuracy by prompt format, two models, and more words ($n = 76$)")
+    ax.set_title(r"$\Delta$ accuracy")
+    ax.figure.set_size_inches(5, 6)
+    ax.figure.tight_layout()
+    _, svg, png, _ = sb.export(ax, "f")
+    assert Image.open(png).size == (1500, 1800) and edge_is_blank(png)
+    assert "DejaVuSans-Oblique" in svg.read_text()  # the n is set as maths
+
+
+def test_a_size_in_inches_is_kept():
+    ax = sb.plot.accuracy(sb.accuracy(made_up(MODELS[:1], sb.FORMATS[:3])))
+    png = sb.export(ax, "f", 4, height=3)[2]
+    assert Image.open(png).size == (1200, 900) and edge_is_blank(png)
+
+
+def test_names_palette_and_order(tmp_path):
+    table, ours = sb.accuracy(made_up(MODELS)), "Ours w/ RLHF (360M)"
+    study = sb.Study(MODELS, folder=tmp_path, names={MODELS[1]: ours}, palette={"ruler": "#123456"})
+    ax = sb.plot.accuracy(table, order=["integer-code", "ruler"], names={"ruler": "Prose"})
+    downwards = sorted(ax.get_yticklabels(), key=lambda label: label.get_position()[1])
+    assert [label.get_text() for label in downwards] == ["integer-code", "Prose"] * 2
+    study.save(ax, "f")
+    study.save(table, "t")
+    assert "#123456" in (svg := (tmp_path / "f.svg").read_text()) and ours in svg
+    assert ours in (tmp_path / "t.tex").read_text()
+    assert ours in sb.export(sb.accuracy(made_up([ours])), "t")[1].read_text()
+
+
+def test_the_users_font_size_and_colours_and_their_own_formats():
+    table = sb.accuracy(made_up(MODELS[:1], [f"mine {n}" for n in range(10)], 4))
+    assert len({str(line.get_color()) for line in sb.plot.accuracy(table).lines[:10]}) == 10
+    with plt.rc_context({"font.size": 11, "axes.prop_cycle": plt.cycler(color=["red", "blue"])}):
+        ax = sb.plot.accuracy(table[:2])
+    assert ax.xaxis.label.get_size() == 11 and tuple(ax.lines[0].get_color())[:3] == (1, 0, 0)
+
+
+def test_a_long_name_breaks_between_its_words():
+    scores = made_up(MODELS, sb.FORMATS[:2], 8)
+    scores["subject"] = [f"high_school_mathematics_{n % 4}" for n in scores.instance_id]
+    [ax, _] = sb.plot.accuracy_by(sb.accuracy(scores, by="subject"), "subject")
+    assert sum("mathematics" in text for text in check_text(ax.figure)) == 8

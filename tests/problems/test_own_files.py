@@ -111,7 +111,7 @@ def changed(**cells):
         ("a.jsonl", LINES.replace(":1}", ":true}"), "line 1: correct_choice_index is True"),
         ("a.parquet", ROWS.assign(instance_id=1.5).to_parquet(), "row 1: instance_id is 1.5"),
         ("a.parquet", CSV, "Parquet"),
-        ("a.xlsx", CSV, "rows are read from .parquet"),
+        ("a.xls", CSV, "rows are read from .parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
 )

@@ -11,6 +11,7 @@ from conftest import ROOT
 
 import statebench_nb as sb
 from statebench_nb.project import notebooks
+from statebench_nb.scoring.job import Job
 from statebench_nb.scoring.store import Shelf
 
 every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
@@ -75,24 +76,30 @@ def test_the_gallery_lists_every_exported_file():
 
 @pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
 @pytest.mark.usefixtures("pool_made_once")
-def test_another_model(path, tiny_folder, tmp_path, monkeypatch, capsys):
+@pytest.mark.filterwarnings("ignore")
+def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypatch, capsys):
+    """Every call of the study's is stopped once it has most of its problems."""
     monkeypatch.chdir(path.parent)
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
-    model = str(tiny_folder)
-    changes = dict(
-        MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[], CONFIRMATION_ONLY=[]
-    )
-    changes |= dict(
-        CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=12 if "benchmark" in path.name else 3
-    )
+    model, keep = str(tiny_folder), Job.keep
+
+    def stopped(job, *record):
+        if job.shelf.lasts and job.whole_problems().mean() >= 0.6:
+            raise KeyboardInterrupt
+        return keep(job, *record)
+
+    monkeypatch.setattr(Job, "keep", stopped)
+    monkeypatch.setattr("statebench_nb.plot.images._UNDATED", {"png": {}})  # one kind is enough
+    changes = dict(MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[])
+    changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=3)
     names = {}  # in this process, since a kernel would import PyTorch again
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":
             exec(cell.source, names)
             names |= changes if "parameters" in cell.metadata.get("tags", ()) else {}
-    assert "tiny-llama" in capsys.readouterr().out
-    folders = list((tmp_path / "figures").iterdir())
-    assert any(f.name.startswith("tiny-llama-") for f in folders)
+    said = capsys.readouterr()
+    assert "tiny-llama" in said.out and "tiny-llama: interrupted after" in said.err
+    assert list((tmp_path / "figures").glob("tiny-llama-*/*.csv"))
     assert not (tmp_path / "tracked").exists()
 
 

@@ -128,9 +128,13 @@ def test_the_numbers_in_the_prose():
             f"leads by {points(ranking.difference)} points. Yet {ranking.reversed} of the 36",
         ],
         "2 README": [f"never reads the prompt gets {level.floor.mean():.0%}"],
-        "3": [f"at least {points(exported('gap-by-rule').difference.min())} points"],
+        "3": [
+            f"at least {points(exported('gap-by-rule').difference.min())} points",
+            f"by {points(exported('gap-under-ai2s-convention').difference.min())} under",
+        ],
         "4": [
             f"none of {(filler.p_holm >= 0.05).sum()} comparisons",
+            f"in {(exported('filler-log-odds').p_holm < 0.05).sum()} of the 10 it shifts",
             f"{points((order.ruler - order['sheet value/name']) / 76)} points",
         ],
         "5": [
@@ -148,7 +152,10 @@ def test_the_numbers_in_the_prose():
         "9": [
             f"spans {points(spread.spread)} points",
             f"where noise alone gives {points(spread.expected)}",
+            f"and up to {points(spread.expected_high)}",
             f"{other.reversed} of the {other.pairings} ways",
+            f"give {other.noise_fewest} to {other.noise_most}, and in "
+            f"{other.same_format_reversed} of",
         ],
     }
     check(claims)
@@ -174,14 +181,20 @@ def test_the_prose_on_order_and_echo():
     cells = exported("word-order-crossed")
     crossed = cells.accuracy[cells.orders.str.match("name\nvalue|value\nname")]
     mirrored = cells[(cells.orders == "value\nvalue\necho") & (cells.formatter == "integer-code")]
+    plain = cells[(cells.orders == "value\nvalue") & (cells.formatter == "integer-code")]
+    echo = mirrored.accuracy.to_numpy() - plain.accuracy.to_numpy()
+    gained = exported("order-contrasts").points
     effects = exported("word-order-effects", "term")
     match = effects.difference["statement × answer"] / 2
     assert match.min() > effects.difference[~effects.index.str.contains("×")].max()
     assert (effects.low["statement × answer × echo"] > 0).all()
     check(
         {
-            "5 README": [f"{gains['Order']} points", f"{tests.n[0]} new problems"],
+            "5 README": [f"{gained.iloc[0]:.0f} points", f"{tests.n[0]} "],
             "5": [
+                f"{gains['Order']} points",
+                "gain {:.0f} on average, but they *cost* {:.0f}".format(*gained[1:].abs()),
+                f"gains all five models {span(echo)} points",
                 f"gains {gains['Order beyond echo']} in five",
                 f"passes {crossed.max():.0%}",
                 f"that is {span(match)} points",
@@ -208,6 +221,7 @@ def test_the_prose_on_what_predicts_accuracy():
     sentences = [
         "by {:.0f} points on average for SmolLM2-135M and by {:.0f}".format(*errors.predicted),
         "misses by {:.0f} and {:.0f}".format(*errors["mean"]),
+        "p is {:.2f} and {:.3f}".format(*errors.p),
         f"missed by {points(missed.max())} points for both",
         f"under {np.ceil(max(explained['loss alone'])):.0f}% of the variance",
         "with order, {:.0f}% and {:.0f}%".format(*explained["loss and order"]),
@@ -236,4 +250,5 @@ def test_the_prose_on_copying():
         f"interval {span([-added.high, -added.low])}",
         *("from {} to {}".format(*counts) for counts in right),
     ]
-    check({"11": sentences, "README": [f"{as_small} sets of random heads"]})
+    by_rank = exported("knock-out-draws-test").p_by_rank[0]
+    check({"11": [*sentences, f"planned p, {added.p:.3f}", f"by rank p is {by_rank}"]})

@@ -1,13 +1,17 @@
 """Generated answers: greedy, stored, and graded by what they say."""
 
 import json
+from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import tiny
 import torch
+from conftest import ROOT
 
 import statebench_nb as sb
+from statebench_nb.extras.asking.replies import reply_reader
 from statebench_nb.scoring.local import loading
 from statebench_nb.scoring.requests import Request
 
@@ -184,3 +188,24 @@ def test_a_grader_of_the_wrong_shape(grader, tiny_folder):
     with pytest.raises(ValueError, match="grader") as error:
         sb.answer(tiny.rows(9), tiny_folder, max_new_tokens=2, grader=grader)
     assert len(error.value._render_traceback_()) == 1
+
+
+def test_agreement_with_the_model_labelled_replies():
+    """The counts that docs/asking.md gives."""
+    read, counts = reply_reader(), Counter()
+    for line in Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines():
+        row = json.loads(line)
+        found = [read(row | {"correct_choice_index": at}) for at in range(len(row["choices"]))]
+        picked = found.index("right") if "right" in found else None
+        reading = found[0] if "source_example_id" in row else picked
+        counts[
+            "agrees"
+            if reading == row["label"]
+            else "unread"
+            if reading in (None, "unreadable")
+            else "misread"
+        ] += 1
+    assert (
+        "| {agrees} | {unread} | {misread} |".format_map(counts)
+        in (ROOT / "docs/asking.md").read_text("utf-8").split("| now ")[1]
+    )

@@ -62,5 +62,5 @@ def test_rules_are_compared_and_obeyed():
     other = pd.concat([scores, scores.assign(formatter="b", choice_tokens=[[1, 1]])])
     assert not show.flipped(other, "<a>", "b")
     menu, page = show.picker(other, "<a>", "b", rule="token").children
-    assert menu.value.startswith("1. right only as <a>: both <a>")
+    assert menu.value.startswith("1. both: right only as <a> (both <a>")
     assert "✓→ -1.0000" in read(page.value)[0]

@@ -73,9 +73,8 @@ def _text(tokenizer: PreTrainedTokenizerBase, reply: _Reply) -> str:
     own = reply.tokens[len(reply.request.tokens.context) - 1 :]
     before, text = (tokenizer.decode(part, skip_special_tokens=True) for part in (own[:1], own))
     # A template may have opened the reasoning, and the reader must know that it has not ended.
-    thinks = (
-        "<think>" in "".join(map(tokenizer.decode, reply.request.tokens.context[-12:])).rpartition("</think>")[2]
-    )
+    opening = "".join(map(tokenizer.decode, reply.request.tokens.context[-12:]))
+    thinks = opening.rstrip().endswith("<think>")
     return ("<think>" if thinks else "") + str(text.removeprefix(before))
 
 

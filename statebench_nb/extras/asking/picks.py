@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-FINAL, STATED, PREDICATED, MENTIONED = range(4)  # the kinds of claim, firmest first
+FINAL, STATED, PREDICATED, MENTIONED, ARGUED = range(5)  # the kinds of claim, firmest first
 _IS = r"(?: +(?:is|was|would be|must be|should be|will be)\b *:?| *[:=])\s*"
 _CUE = re.compile(
     rf"(?i)\b(?P<final>final +)?(?:answer(?: to [^.:\n]{{0,40}}?)?"
@@ -26,11 +26,18 @@ def picked(text: str, choices: list[str], labels: list[str], cut_off: bool = Fal
     """The index of the choice, or None if the reply commits to none or to several."""
     claims: dict[int, list[set[int]]] = {}
     for kind, named in _Listing(choices, labels).claims(text.strip(), cut_off):
-        claims.setdefault(kind, []).append(named)
+        if named:
+            claims.setdefault(kind, []).append(named)
     if not claims:
         return None
     firmest = claims[kind := min(claims)]
     named = firmest[-1] if kind == FINAL else set().union(*firmest)
+    # A bare letter, after an argument that concluded only in other choices' words, says two things.
+    argued = set().union(*claims.get(ARGUED, []))
+    if kind == ARGUED or (
+        kind == STATED and argued and not named & _Listing(choices, [])._named(text)[0]
+    ):
+        return None
     return min(named) if len({choices[at] for at in named}) == 1 else None
 
 
@@ -47,21 +54,24 @@ class _Listing:
                 listing = len(self._listed(text[cue.end() :].split("\n")[:2])) > 1
                 yield FINAL if cue["final"] else STATED, set() if listing else named
         lines = list(filter(None, map(str.strip, text.split("\n"))))
-        if len(alone := self._listed(lines)) == 1:  # several are the options, repeated
-            yield STATED, alone
+        # A choice on the first or last line, unless the options are being repeated there.
+        for edge in (lines[:2], [] if cut_off else lines[:-3:-1]):
+            if (alone := self._listed(edge[:1])) and self._listed(edge) == alone:
+                repeated = edge[0] == lines[0] and len(self._listed(lines)) > 2
+                yield STATED, set() if repeated else alone
         sentences = [s for s in re.split(_SENTENCE_END, text) if s.strip()]
         everywhere = set().union(*(self._named(sentence)[0] for sentence in sentences))
         for number, sentence in enumerate(sentences):
-            if not (named := self._in(sentence)) or len(alone) > 1:
+            if not (named := self._in(sentence)):
                 continue
             clause = self._named(re.split(_REASON, sentence)[0])[1]
             ends = number == 0 or (number == len(sentences) - 1 and not cut_off)
             if re.search(r"\0\W* is (?:the )?(?:correct|right|answer|best)\b", clause):
                 yield STATED, named
-            elif ends and re.search(
-                r"(?:\b(?:is|are|so|thus|therefore)|:),? (?:an? |the )?\0\W*$", clause
+            elif re.search(
+                r"(?:\b(?:is|are|so|thus|therefore)|:),? (?:an? |the )?\0[\W\0]*$", clause
             ):
-                yield PREDICATED, named
+                yield PREDICATED if ends else ARGUED, named
             elif number == 0 and everywhere == named:
                 yield MENTIONED, named
 
@@ -114,6 +124,8 @@ class _Listing:
         by_case = len({choice.lower() for choice in self.choices}) < len(set(self.choices))
         fold = str if by_case else str.lower
         places = {fold(choice): at for at, choice in enumerate(self.choices) if choice}
+        nouns = {re.sub(r"^(?:an?|the) ", "", choice): at for choice, at in places.items()}
+        places |= nouns if len(nouns) == len(places) else {}
         # The longest first, so that a choice inside another does not count.
         words = "|".join(map(re.escape, sorted(places, key=len, reverse=True))) or "(?!)"
         labels = "|".join(map(re.escape, self.labels)) or "(?!)"

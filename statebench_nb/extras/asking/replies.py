@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from ...analysis.grading import choices_are_listed
 from ...columns import Row
 from ...problems.reading import readers
 from ...rows import bare, optional, refuse_rows, require
@@ -24,19 +25,21 @@ def reply_reader() -> Callable[[Row], str]:
     reader_for, patterns_for = readers(), cache(value_patterns)
 
     def outcome(row: Row) -> str:
-        text, right = _answering_part(row), int(row["correct_choice_index"])
-        choices, marks = list(bare(row)["choices"]), _labels(row)
+        choices, right = list(bare(row)["choices"]), int(row["correct_choice_index"])
         of_values = isinstance(row.get("source_example_id"), str)
-        if marks or not of_values:
-            plain = [_undressed(choice).strip().rstrip(".") for choice in choices]
-            if (at := picked(text, plain, marks, row.get("cut_off") is True)) is not None:
-                return "right" if choices[at] == choices[right] else "wrong"
-            if not of_values:
-                return "unreadable"
-        reader = reader_for(row)
-        return by_values(text, dict(reader.answer(choices[right])), patterns_for(reader))
+        if (not of_values or _labels(row)) and (at := _picked(row)) is not None:
+            return "right" if choices[at] == choices[right] else "wrong"
+        if not of_values:
+            return "unreadable"
+        truth = dict((reader := reader_for(row)).answer(choices[right]))
+        return by_values(_answering_part(row), truth, patterns_for(reader))
 
     return outcome
+
+
+def _picked(row: Row) -> int | None:
+    texts = [_undressed(choice).strip().rstrip(".") for choice in bare(row)["choices"]]
+    return picked(_answering_part(row), texts, _labels(row), row.get("cut_off") is True)
 
 
 def _answering_part(row: Row) -> str:
@@ -85,7 +88,11 @@ def graded_replies(scores: pd.DataFrame) -> pd.DataFrame:
     named = pd.Series([{True: "right", False: "wrong"}.get(o, o) for o in outcomes])
     fault = f"has a generated_outcome that is none of True, False, {', '.join(OUTCOMES)}"
     refuse_rows(scores, ~named.isin(OUTCOMES).to_numpy(), fault)
-    nothing = {"answer": pd.Series(pd.NA, named.index, "Int64"), "tie": False, "chance": np.nan}
+    answers = pd.Series(pd.NA, named.index, "Int64")
+    if "generated_outcome" not in scores and "generated" in scores:
+        for at in np.flatnonzero(choices_are_listed(scores)):
+            answers[at] = _picked(rows[at])
+    nothing = {"answer": answers, "tie": False, "chance": np.nan}
     return pd.DataFrame(
         {"correct": named == "right", "unreadable": named == "unreadable"} | nothing
     )

@@ -64,9 +64,9 @@ def _spelled_out(text: str, names: Iterable[str]) -> str:
     def paired(found: re.Match[str]) -> str:
         listed, values = (re.split(comma, part) for part in found.groups())
         pairs = (f"{name} is {value}. " for name, value in zip(listed, values, strict=False))
-        return "".join(pairs) if len(listed) == len(values) else found[0]
+        return "".join(pairs) if len(listed) == len(values) else ""
 
-    link = r"(?: are:? | *\|\n[-:| ]+\n\| *)"
+    link = r"(?: (?:are|is):? | *\|\n[-:| ]+\n\| *)"
     return re.sub(
         rf"(?i)\b((?:{one})(?:{comma}(?:{one}))+){link}(\w+(?:{comma}\w+)+)", paired, text
     )
@@ -80,7 +80,10 @@ def value_patterns(reader: Reader) -> list[re.Pattern[str]]:
 
     name = rf"\b(?P<variable>{either(reader.names)})\b"
     values = either(reader.form.values) or "(?!)"
-    value = rf"(?:the )?(?:number |value )?\b(?P<value>{values}|\d+)\b(?![.,]\d| [+×-] \d| or )"
+    value = (
+        rf"(?:the )?(?:number |value )?\b(?P<value>{values}|\d+)\b(?![.,]\d|,? (?:[+×-] |and "
+        rf")?\d+\b(?! ?[-=:?])| or )"
+    )
 
     def loosely(template: str) -> str:
         slots, pieces = {"variable": name, "target": name, "value": value}, list[str]()

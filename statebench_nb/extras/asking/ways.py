@@ -1,9 +1,8 @@
 """The same problems, put as a chat, after solved examples, or with lettered choices."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from string import ascii_uppercase
-from typing import Any
 
 import pandas as pd
 
@@ -38,8 +37,12 @@ def ask(
         raise InputError(
             "These rows have been asked already. Ask the plain ones, with every option."
         )
-    if lettered and ("bare_prefix" in rows or rows.choices.map(len).max() > 26):
-        raise InputError("lettered=True needs at most 26 choices, not yet listed in the prompt.")
+    if lettered and rows.choices.map(len).max() > 26:
+        raise InputError("lettered=True needs at most 26 choices.")
+    if lettered and any(optional(rows, "choices_listed")):
+        raise InputError(
+            "These prompts list their choices already. To move those, use reformat(orders=…)."
+        )
     if rotate and not lettered:
         raise InputError("rotate moves the choices among their letters; it needs lettered=True.")
     if "logliks" in rows:
@@ -93,7 +96,7 @@ def _posed(row: Row, lettered: bool, rotate: int) -> Row:
         texts, choices = [choices[(i - rotate) % n] for i in range(n)], list(ascii_uppercase[:n])
         listed = "\n".join(f"{letter}. {text}" for letter, text in zip(choices, texts, strict=True))
         prefix, right = f"{prefix}\n\n{listed}\nAnswer:", (right + rotate) % n
-        bare["bare_choices"] = texts
+        bare |= {"bare_choices": texts, "choices_listed": True}
     return {"prefix": prefix, "choices": choices, "correct_choice_index": right} | bare
 
 
@@ -113,11 +116,24 @@ def _examples(rows: pd.DataFrame, shots: int, seed: int) -> Callable[[Row], list
         ids = list(in_every_format(rows).instance_id.unique())
     if shots >= len(ids):
         raise InputError(f"There are problems for {len(ids) - 1} shots at most; not for {shots}.")
-    chosen = sorted(ids, key=lambda name: digest("shots", seed, name))[: shots + 1]  # one spare
-    found: dict[Any, dict[Any, Row]] = {}
+    chosen = sorted(ids, key=lambda name: digest("shots", seed, name))
+    if not regenerated:  # a question may be in the file twice, under two ids
+        text = rows.get("bare_prefix", rows.prefix).groupby(rows.instance_id).min()
+        same = text.map(lambda prompt: " ".join(prompt.casefold().split()))
+        chosen = list(same[chosen].drop_duplicates().index)
+        if shots >= len(chosen):
+            raise InputError(
+                f"There are only {len(chosen)} different questions, too few for {shots} shots."
+            )
+    chosen = chosen[: shots + 1]  # one spare
+    found: dict[Hashable, dict[Hashable, Row]] = {}
 
-    def kind(row: Row) -> Any:
-        return (*written_in(row), row["complexity"]) if regenerated else row["formatter"]
+    def kind(row: Row) -> Hashable:
+        return (
+            (*written_in(row), row["complexity"])
+            if regenerated
+            else (row["formatter"], row.get("orders") and row.get("order"))
+        )
 
     for row in () if regenerated else rows[rows.instance_id.isin(chosen)].to_dict("records"):
         found.setdefault(kind(row), {})[row[column]] = row
@@ -126,6 +142,9 @@ def _examples(rows: pd.DataFrame, shots: int, seed: int) -> Callable[[Row], list
         if kind(row) not in found:
             alike = render(pd.DataFrame([row | {column: name} for name in chosen]), filler=None)
             found[kind(row)] = dict(zip(chosen, alike.to_dict("records"), strict=True))
-        return [found[kind(row)][name] for name in chosen if name != row[column]][:shots]
+        others = (
+            n for n in chosen if (n != row[column] if regenerated else same[n] != same[row[column]])
+        )
+        return [found[kind(row)][name] for name in others][:shots]
 
     return examples

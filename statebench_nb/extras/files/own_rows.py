@@ -27,7 +27,15 @@ _SCORE_LISTS = (
     "choice_bytes",
 )
 _SCORE_FLAGS = ("stopped_on_data", "cut_off")
-_OF_ASKED = ("asked", "ask_spec", "chat_turns", "row_joiner", "bare_prefix", "bare_choices")
+_OF_ASKED = (
+    "asked",
+    "ask_spec",
+    "chat_turns",
+    "row_joiner",
+    "bare_prefix",
+    "bare_choices",
+    "choices_listed",
+)
 _OF_SCORES = ("model", "instance_id", "formatter", "correct_choice_index")
 
 
@@ -84,9 +92,14 @@ def _checked(row: Row) -> Row:
     )
     if scored:
         readers |= dict.fromkeys(_SCORE_LISTS, numbers_in) | dict.fromkeys(_SCORE_NUMBERS, _number)
-    flags = _SCORE_FLAGS if scored else _SCORE_FLAGS[:1]
+    flags = ("choices_listed", *(_SCORE_FLAGS if scored else _SCORE_FLAGS[:1]))
     readers |= dict.fromkeys(flags, lambda cell: cell.strip().lower() == "true")
     readers |= dict.fromkeys(_NUMBERS + _REGENERATED if regenerated else _NUMBERS, _number)
+    readers |= {
+        name: _number
+        for name, ours in (("order", "orders"), ("budget", "budget_seed"))
+        if ours in row
+    }
     for column, read in readers.items():
         if isinstance(cell := row.get(column), str):
             row[column] = read(cell) if cell.strip() or column == "choices" else None

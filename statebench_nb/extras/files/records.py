@@ -1,4 +1,4 @@
-"""The cells of a user's table, from Parquet, JSON Lines or CSV, with where each row stands."""
+"""The cells of a user's table, from Parquet, JSON, CSV or Excel, with where each row stands."""
 
 import csv
 import json
@@ -13,12 +13,15 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...columns import Row
 from ...errors import InputError
 from .list_cells import as_typed
+from .sheets import as_csv_text
 
 MAX_BYTES = 2 * 10**9
-SUFFIXES = (".parquet", ".jsonl", ".csv", ".tsv")
-Records = Iterator[tuple[str, dict[str, Any]]]  # where each row is in the file, and its cells
+SUFFIXES = (".parquet", ".jsonl", ".json", ".csv", ".tsv", ".xlsx")
+TABULAR = SUFFIXES[3:]  # those with a header line, or none
+Records = Iterator[tuple[str, Row]]  # where each row is in the file, and its cells
 _TITLE_LINES = 50
 
 
@@ -37,11 +40,11 @@ def records(
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"rows are read from {', '.join(SUFFIXES)} files")
     _check_size(path.stat().st_size)
-    if suffix in (".csv", ".tsv"):
+    if suffix in TABULAR:
         return _csv(path, is_header, columns)
     if columns:
         raise InputError("columns= is for a CSV file with no header")
-    return _parquet(path, [path]) if suffix == ".parquet" else _json_lines(path, as_text)
+    return _parquet(path, [path]) if suffix == ".parquet" else _json(path, as_text)
 
 
 def parts(folder: Path) -> list[Path]:
@@ -93,36 +96,75 @@ def _parquet(root: Path, paths: list[Path]) -> Records:
             yield f"{path.name}, row {number}" if root.is_dir() else f"row {number}", row | shared
 
 
-def _json_lines(path: Path, as_text: Callable[[str], bool]) -> Records:
-    def cells(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return dict(zip(tidy(k for k, _ in pairs), (v for _, v in pairs), strict=True))
-
+def _json(path: Path, as_text: Callable[[str], bool]) -> Records:
+    """One object to a line; or a list of them, alone or as the one such list in an object."""
     with path.open(encoding="utf-8-sig") as file:
+        if path.suffix.lower() == ".json" and not _has_lines(path):
+            (typed, shared), (plain, _) = map(_listed, _parsed(file.read(), "not JSON"))
+            for number, both in enumerate(zip(typed, plain, strict=True), 1):
+                yield f"item {number}", shared | _cells(*both, as_text=as_text)
+            return
         for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            if latex := re.search(
-                r"(?<!\\)\\(?:frac|beta|binom|begin|theta|times|text\w*\{|right[)\]])", line
-            ):
-                raise InputError(
-                    f"line {number}: in JSON, {latex[0]} starts with a control character; "
-                    "double the backslash"
-                )
-            try:
-                typed = as_typed(line, object_pairs_hook=cells)
-                if not isinstance(typed, dict):
-                    raise InputError("each line must hold one object")
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"line {number}: not JSON Lines: {error}") from None
-            row = cells(list(json.loads(line).items()))
-            yield f"line {number}", row | {key: typed[key] for key in typed if as_text(key)}
+            if line.strip():
+                with located(f"line {number}"):
+                    row = _cells(*_parsed(line, "not JSON Lines"), as_text=as_text)
+                yield f"line {number}", row
+
+
+def _has_lines(path: Path) -> bool:
+    """`Dataset.to_json` writes JSON Lines, whatever the file is called."""
+    with path.open(encoding="utf-8-sig") as file:
+        lines = list(islice(filter(str.strip, file), 2))
+    return len(lines) == 2 and all(line[0] == "{" and line.rstrip()[-1] == "}" for line in lines)
+
+
+def _parsed(text: str, fault: str) -> tuple[object, object]:
+    """With numbers as they were typed, and as numbers."""
+
+    def once_each(pairs: list[tuple[str, object]]) -> Row:
+        if len(found := dict(pairs)) < len(pairs):
+            raise InputError("a key is given twice")
+        return found
+
+    if latex := re.search(
+        r"(?<!\\)\\(?:frac|beta|binom|begin|theta|times|text\w*\{|right[)\]])", text
+    ):
+        raise InputError(
+            f"in JSON, {latex[0]} starts with a control character; double the backslash"
+        )
+    try:
+        return as_typed(text, object_pairs_hook=once_each), json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{fault}: {error}") from None
+
+
+def _listed(whole: object) -> tuple[list[object], Row]:
+    """The rows; and BIG-bench's words before every question, which its model needs."""
+    if isinstance(whole, list):
+        return whole, {}
+    parts = whole if isinstance(whole, dict) else {}
+    lists = [v for v in parts.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(lists) != 1:
+        raise InputError("it must hold one list of objects, as to_json(orient='records') writes")
+    return lists[0], {key: parts[key] for key in ("task_prefix",) if key in parts}
+
+
+def _cells(typed: object, plain: object, as_text: Callable[[str], bool]) -> Row:
+    if not isinstance(typed, dict) or not isinstance(plain, dict):
+        raise InputError("each row must be one object")
+    names = zip(tidy(typed), typed, strict=True)
+    return {name: (typed if as_text(name) else plain)[key] for name, key in names}
 
 
 def _csv(
     path: Path, is_header: Callable[[list[str]], bool], given: Sequence[str] | None
 ) -> Records:
     # Newlines are translated, so a CRLF inside a quoted prompt reads as it was before saving.
-    with path.open(encoding="utf-8-sig") as file:
+    with (
+        as_csv_text(path)
+        if path.suffix.lower() == ".xlsx"
+        else path.open(encoding="utf-8-sig") as file
+    ):
         limit, line = csv.field_size_limit(MAX_BYTES), 1
         try:
             skipped, dialect = _start(list(islice(file, _TITLE_LINES)), is_header, given)
@@ -153,16 +195,16 @@ def _csv(
 
 def _start(
     lines: list[str], is_header: Callable[[list[str]], bool], given: Sequence[str] | None
-) -> tuple[int, dict[str, Any]]:
+) -> tuple[int, Row]:
     """How many lines of titles, or Excel's `sep=;`, come first; and how cells are separated."""
-    tried: list[tuple[int, int, dict[str, Any]]] = []
+    tried: list[tuple[int, int, Row]] = []
     for number, line in enumerate(lines):
         if not line.strip(",;\t| \n") or re.match(r'"?sep=', line):
             continue
         earlier = list(tried)
         for mark in ",;\t|":
             spaced = mark in line and line.count(mark) == line.count(mark + " ")
-            dialect: dict[str, Any] = {"delimiter": mark, "skipinitialspace": spaced}
+            dialect: Row = {"delimiter": mark, "skipinitialspace": spaced}
             cells = next(csv.reader(lines[number:], **dialect))
             filled = len(list(filter(str.strip, cells)))
             if given:  # with no header, an earlier line of several cells is a row, and no title

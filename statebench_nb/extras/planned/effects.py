@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...analysis.grading import marked
+from ...analysis.grading import marked, refuse_margin
 from ...analysis.groups import By, caveats, group_keys, groups, refuse_duplicates, tabulated
 from ...arguments import public
 from ...errors import InputError
@@ -16,6 +16,7 @@ def effects(scores: pd.DataFrame, formula: str, rule: str = "sum", by: By = None
     The formula is a right-hand side, such as "order * echo". Formats are pooled unless `by` names
     them. The fit is a linear GEE, so that one format against another gives the paired t-test.
     """
+    refuse_margin(rule)
     graded, found = marked(scores, rule), []
     keys = group_keys(graded, by)
     if "formatter" not in ([by] if isinstance(by, str) else by or []):

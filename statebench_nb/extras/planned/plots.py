@@ -34,9 +34,7 @@ def hypotheses(
 
     `legend` gives formats other names.
     """
-    require(
-        table, ["set", "model", "a", "b", "n", "both", "only_a", "only_b", "difference", "p_holm"]
-    )
+    require(table, ["set", "model", "a", "b", "n", "only_a", "only_b", "difference", "p_holm"])
     table = table.sort_values("set", key=lambda sets: pd.factorize(sets)[0], kind="stable")
     groups, look = table.set.astype(str), looks(table[["a", "b"]].to_numpy().ravel())
     ax = layout.rows(groups, labels(table, ["model", *keys_of(table, "set", "a", "b")]), ax)

@@ -9,9 +9,11 @@ from ...analysis.groups import tabulated
 from ...analysis.spread import depends_on_format, grids
 from ...analysis.statistics import holm
 from ...arguments import public
+from ...columns import is_ours
 from ...errors import InputError
 from ...rows import require
-from .reformat import FACTORS
+from .budget import fit
+from .formats import FACTORS, USUAL
 
 
 @public
@@ -24,6 +26,9 @@ def factors(
     """
     names = [columns] if isinstance(columns, str) else list(columns or FACTORS)
     require(scores, ["formatter", *names])
+    scores = scores[
+        (scores.formatter != USUAL) | (scores[names[0]].fillna("") != "")
+    ]  # it has no levels
     traits = scores[["formatter", *names]].astype(str).drop_duplicates().set_index("formatter")
     if not traits.index.is_unique:
         raise InputError("A factor has one value for each format.")
@@ -41,13 +46,19 @@ def factors(
                 f"These {len(own)} formats cannot tell the factors apart. Use more of them."
             )
         # One least-squares fit for each problem, so that problems are the unit of the test.
-        effects, start = right.to_numpy() @ np.linalg.pinv(design).T, 1
+        effects, end = right.to_numpy() @ np.linalg.pinv(design).T, 1
+        sparse = (
+            fit(right.to_numpy(), design, clustered=True) if is_ours(scores, "budget") else None
+        )
         for name, dummies in levels.items():
-            each = np.column_stack(
-                [np.zeros(len(right)), effects[:, start : (start := start + dummies.shape[1] - 1)]]
-            )
-            means = pd.Series(each.mean(axis=0), dummies.columns)
+            terms = slice(end, end := end + dummies.shape[1] - 1)
+            if sparse:
+                estimates, p = sparse.estimates[terms], sparse.p(np.eye(design.shape[1])[terms])
+            else:
+                each = np.column_stack([np.zeros(len(right)), effects[:, terms]])
+                estimates, p = effects[:, terms].mean(axis=0), depends_on_format(each)
+            means = pd.Series([0, *estimates], dummies.columns)
             results = {"n": len(right), "best_level": means.idxmax(), "worst_level": means.idxmin()}
-            results |= {"effect": np.ptp(means), "p": depends_on_format(each)}
+            results |= {"effect": np.ptp(means), "p": p}
             found.append((labels | {"factor": name}, results | notes))
     return holm(tabulated(found, scores, "factors"))

@@ -1,168 +1,227 @@
-"""Put questions into many formats that mean the same, in the manner of FormatSpread."""
+"""Put questions into many formats that mean the same, after solved examples, in several orders."""
 
-import random
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import combinations, product
-from string import ascii_uppercase
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
+from string import Template
+from typing import cast
 
 import pandas as pd
 
 from ...arguments import public
 from ...columns import Row
-from ...errors import InputError
-from ...rows import check_rows, rename_clashes, require
+from ...errors import InputError, warn
+from ...rows import check_rows, optional, rename_clashes, require
+from ...words import counted, listed, span
+from .budget import asked_in
+from .formats import (
+    FACTORS,
+    USUAL,
+    Posed,
+    Templates,
+    grid,
+    in_grid,
+    in_template,
+    in_usual,
+    named_templates,
+)
+from .shapes import Source
+from .shapes import questions as read_questions
 
-Posed = tuple[
-    str, list[str] | None
-]  # the text up to the answer, and the labels if those are scored
-FACTORS: dict[str, Row] = {
-    "casing": {"Title": str.title, "UPPER": str.upper, "lower": str.lower},
-    "separator": {"colon": ": ", "colon, newline": ":\n", "dash": " - ", "two colons": ":: "},
-    "spacing": {"newline": "\n", "blank line": "\n\n", "space": " "},
-    "labels": {"A.": "{upper}.", "(A)": "({upper})", "a)": "{lower})", "1.": "{number}."},
-    "scored": {"label": True, "text": False},
-}
 MAX_ROWS = 5_000_000
-_ADDED = ("formatter", "prefix", "row_joiner", "bare_prefix", "bare_choices")
-_SLOT = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}")
+_ADDED = ("formatter", "prefix", "row_joiner", "bare_prefix", "bare_choices", "choices_listed")
+_MMLU = "The following are multiple choice questions (with answers) about $subject."
+_LABEL = r"(?:\(?[A-J]\)?|\([a-j]\))"
+_BY_LABEL = re.compile(
+    rf"\W*(?i:both |only |either |neither |all of |answers? |options? |choices? )*{_LABEL}"
+    rf"(?:(?:,? (?i:and|or|nor|but not|&)|,) {_LABEL})+(?i: only| above| (?:are|is) \w+| both)*\W*"
+    rf"|.*\b(?i:option|choice|answer)s? {_LABEL}(?!\w).*|\W*(?i:both|neither) [a-j] (?:and"
+    rf"|nor) [a-j]\W*"
+)
+_BY_PLACE = re.compile(
+    r"(?i)\bthe (?:\w+ )?(?:above|below|preceding|foregoing)\W*(?:$|are|is|answers|options|choices)"
+    r"|\b(?:above|previous|first|second|third|last)(?: two| three)? (?:answer|option|choice)s?\b"
+    r"|^\W*(?:all|none|both) (?:of )?above"
+)
+Pose = Callable[[Row], Posed]
 
 
 @public
 def reformat(
     questions: pd.DataFrame,
-    templates: Mapping[str, str] | Sequence[str] | str | None = None,
+    templates: Templates | None = None,
     size: int | None = None,
     seed: int = 0,
+    examples: Source | None = None,
+    instruction: str | None = None,
+    orders: int = 1,
+    budget: int | None = None,
+    usual: bool | None = None,
 ) -> pd.DataFrame:
-    """Rows: each question in every template, or in `size` (16) formats of a built-in grid.
+    """Rows: each question in every template, or in `size` formats of a built-in grid."""
+    _check(questions)
+    subjects = set(optional(questions, "subject"))
+    if usual is None:
+        usual = examples is not None or instruction is not None or len(subjects) > 1
+    if instruction is None:
+        instruction = _MMLU if usual and None not in subjects else ""
+    formats = _formats(questions, templates, size, seed, usual)
+    if (count := min(budget or len(formats), len(formats)) * len(questions) * orders) > MAX_ROWS:
+        raise InputError(f"That is {count:,} rows; the limit is {MAX_ROWS:,}.")
+    if orders > (most := questions.choices.map(len).max()):
+        raise InputError(f"orders is at most the number of choices, {most}; not {orders}.")
 
-    A template holds `$question`, and may hold any other column. With `$choices`, or `$A`, `$B`, …,
-    it lists the choices and the letter is scored; without, the choice's text is.
-    """
-    require(questions, ["instance_id", "question", "choices", "correct_choice_index"])
-    check_rows(questions.assign(formatter="a question", prefix=questions.question))
-    if templates is not None and size is not None:
-        raise InputError("size= samples the built-in grid, and does not go with templates.")
-    formats: dict[str, tuple[Callable[[Row], Posed], dict[str, str]]]
-    if templates is None:
-        formats = {
-            " | ".join(own.values()): (partial(_in_grid, own), own)
-            for own in _grid(size or 16, seed)
+    records, solved = questions.to_dict("records"), _examples(questions, examples)
+    settings: Row = {"orders": orders, "order": 0} if orders > 1 else {}
+    if examples is not None:
+        origins = {example.get("questions_from", "a table") for example in max(solved, key=len)}
+        settings |= {
+            "shots": span(pd.Series(map(len, solved))),
+            "examples_from": listed(sorted(origins)),
         }
-    else:
-        formats = {
-            name: (partial(_in_template, text), {})
-            for name, text in _named(templates, questions).items()
-        }
-    if len(formats) * len(questions) > MAX_ROWS:
-        raise InputError(
-            f"That is {len(formats) * len(questions):,} rows; the limit is {MAX_ROWS:,}."
-        )
-    records, parts = questions.to_dict("records"), []
-    kept = rename_clashes(questions, [*_ADDED, *FACTORS] if templates is None else _ADDED)
-    for name, (pose, levels) in formats.items():
-        texts, labels = zip(*map(pose, records), strict=True)
-        prefixes = [text.rstrip() for text in texts]
-        # Closing white space belongs with the answer's first token.
-        joiners = [text[len(prefix) :] or " " for text, prefix in zip(texts, prefixes, strict=True)]
-        scored = [own or list(row["choices"]) for own, row in zip(labels, records, strict=True)]
-        own = {"prefix": prefixes, "choices": scored, "row_joiner": joiners}
-        parts.append(
-            kept.assign(
-                formatter=name,
-                **own,
-                bare_prefix=kept.question,
-                bare_choices=kept.choices,
-                **levels,
+    if budget and budget < len(formats):
+        settings |= {"budget": budget, "budget_seed": seed}
+    kept = rename_clashes(questions, [*_ADDED, *settings, *(FACTORS if templates is None else ())])
+    wanted, parts, lost = (
+        asked_in(questions.instance_id, len(formats), budget, seed),
+        [],
+        dict[str, None](),
+    )
+    headings = [_heading(instruction, row) for row in records]
+    for column, (name, (pose, levels)) in enumerate(formats.items()):
+        for order in range(orders):
+            found, openings = {}, dict[tuple[int, ...], str]()
+            for at in wanted[:, column].nonzero()[0]:
+                row = records[at]
+                if order >= len(row["choices"]):
+                    continue
+                if not _keeps_its_meaning(row, (posed := pose(moved := _moved(row, order))), order):
+                    lost[row["instance_id"]] = None
+                    continue
+                if (shared := tuple(map(id, solved[at]))) not in openings:
+                    openings[shared] = "".join(_solved(example, pose) for example in solved[at])
+                found[at] = _cells(moved, posed, headings[at] + openings[shared])
+            own = (
+                pd.DataFrame(found.values()).to_dict("list")
+                | settings
+                | ({"order": order} if orders > 1 else {})
             )
+            parts += (
+                [kept.iloc[list(found)].assign(formatter=name, **own, **levels)] if found else []
+            )
+    if lost:
+        warn(
+            f"Left out of the formats and orders that would change the meaning of a choice such as "
+            f"'Both A and B': {counted(len(lost), 'question')} ({', '.join(map(str, lost)):.300})."
         )
+    if not parts:
+        raise InputError("No question keeps its meaning in these formats.")
     return pd.concat(parts, ignore_index=True)
 
 
-def _grid(size: int, seed: int) -> list[dict[str, str]]:
-    """Each next format repeats the fewest levels and pairs of levels, so factors stay apart."""
-    left = [dict(zip(FACTORS, levels, strict=True)) for levels in product(*FACTORS.values())]
-    if size > len(left):
-        raise InputError(f"The grid has {len(left)} formats; not {size}.")
-    random.Random(seed).shuffle(left)
-    chosen, used = [], Counter[Any]()
+def _check(questions: pd.DataFrame) -> None:
+    require(questions, ["instance_id", "question", "choices", "correct_choice_index"])
+    check_rows(questions.assign(formatter="a question", prefix=questions.question))
 
-    def traits(form: dict[str, str]) -> list[Any]:
-        return [*form.items(), *combinations(form.items(), 2)]
 
-    for _ in range(size):
-        chosen.append(
-            best := min(left, key=lambda form: sum(used[trait] for trait in traits(form)))
+def _formats(
+    questions: pd.DataFrame, templates: Templates | None, size: int | None, seed: int, usual: bool
+) -> dict[str, tuple[Pose, dict[str, str]]]:
+    """By name: how each poses a question, and its levels of the grid's factors."""
+    if templates is not None and size is not None:
+        raise InputError("size= samples the built-in grid, and does not go with templates.")
+    formats: dict[str, tuple[Pose, dict[str, str]]] = {USUAL: (in_usual, {})} if usual else {}
+    if templates is None:
+        drawn = grid(size or 16, seed)
+        return formats | {" | ".join(own.values()): (partial(in_grid, own), own) for own in drawn}
+    named = named_templates(templates, questions)
+    return formats | {name: (partial(in_template, text), {}) for name, text in named.items()}
+
+
+def _examples(questions: pd.DataFrame, examples: Source | None) -> list[list[Row]]:
+    """For each question: the solved ones of its subject, less any that is itself."""
+    if examples is None:
+        return [[]] * len(questions)
+    ready = isinstance(examples, pd.DataFrame) and "correct_choice_index" in examples
+    _check(table := cast(pd.DataFrame, examples) if ready else read_questions(examples))
+    by_subject: dict[object, list[Row]] = {}
+    if "subject" not in questions or "subject" not in table:
+        if "subject" in table and table.subject.nunique() > 1:
+            raise InputError(
+                "The examples have several subjects, and the questions have no subject column."
+            )
+        questions, table = questions.assign(subject=""), table.assign(subject="")
+    for row in table.to_dict("records"):
+        by_subject.setdefault(row["subject"], []).append(row)
+    if absent := set(questions.subject) - set(by_subject):
+        raise InputError(f"There are no examples for the subject {min(map(str, absent))}.")
+    if (most := max(map(len, by_subject.values()))) > 100:
+        raise InputError(
+            f"Every example is put before each question, and there are {most}. Give at most 100."
         )
-        left.remove(best)
-        used.update(traits(best))
-    return chosen
+
+    def what(row: Row) -> tuple[str, ...]:
+        texts = row["question"], row["choices"][int(row["correct_choice_index"])]
+        return tuple(" ".join(text.casefold().split()) for text in texts)
+
+    known = {id(row): what(row) for own in by_subject.values() for row in own}
+    rows = ((what(row), by_subject[row["subject"]]) for row in questions.to_dict("records"))
+    return [[example for example in own if known[id(example)] != itself] for itself, own in rows]
 
 
-def _in_grid(levels: dict[str, str], row: Row) -> Posed:
-    case, separator, spacing, mark, by_label = (
-        FACTORS[factor][levels[factor]] for factor in FACTORS
-    )
-    labels = _labels(mark, len(row["choices"]))
-    listed = map(" ".join, zip(labels, row["choices"], strict=True))
-    text = spacing.join(
-        [case("question") + separator + row["question"], *listed, case("answer") + separator]
-    )
-    return text, [
-        label if label[0] == "(" else label[:-1] for label in labels
-    ] if by_label else None
+def _heading(instruction: str, row: Row) -> str:
+    if "$subject" in instruction and not isinstance(row.get("subject"), str):
+        raise InputError("The instruction has $subject, and a question has no subject.")
+    text = Template(instruction).safe_substitute(subject=str(row.get("subject")).replace("_", " "))
+    return f"{text.rstrip()}\n\n" if text.strip() else ""
 
 
-def _in_template(template: str, row: Row) -> Posed:
-    lettered = False
-
-    def filled(slot: re.Match[str]) -> str:  # in one pass, so that users' text is never a template
-        nonlocal lettered
-        if (name := slot[1] or slot[2] or slot[3]) is None:
-            return "$"
-        if name != "choices" and name in row:
-            return str(row[name])
-        lettered, letters = True, _labels("{upper}", len(row["choices"]))
-        if name == "choices":
-            return "\n".join(map(". ".join, zip(letters, row["choices"], strict=True)))
-        if set(letters) != {
-            s for found in _SLOT.findall(template) for s in found if s and s not in row
-        }:
-            raise InputError(
-                f"Question {row['instance_id']} has the choices {', '.join(letters)}; use $choices."
-            )
-        return str(row["choices"][letters.index(name)])
-
-    text = _SLOT.sub(filled, template)
-    return text, _labels("{upper}", len(row["choices"])) if lettered else None
+def _moved(row: Row, places: int) -> Row:
+    choices, n = list(row["choices"]), len(row["choices"])
+    right = (int(row["correct_choice_index"]) + places) % n
+    return row | {
+        "choices": choices[n - places :] + choices[: n - places],
+        "correct_choice_index": right,
+    }
 
 
-def _labels(mark: str, count: int) -> list[str]:
-    if count > len(ascii_uppercase):
-        raise InputError(f"A question has {count} choices, and there are letters for 26.")
-    return [
-        mark.format(upper=c, lower=c.lower(), number=i)
-        for i, c in enumerate(ascii_uppercase[:count], 1)
-    ]
+def _keeps_its_meaning(row: Row, posed: Posed, order: int) -> bool:
+    """A choice that speaks of others needs them where they were, and under their own letters."""
+    by_label, by_place = _speaks_of_others(tuple(row["choices"]))
+    if by_label:  # unless the letters are the question's own, as in "towns A and B"
+        letters = set(
+            re.findall(r"\b[B-J]\b", " ".join(filter(_BY_LABEL.fullmatch, row["choices"])))
+        )
+        by_label = not letters or not letters <= set(re.findall(r"\b[B-J]\b", row["question"]))
+    lettered = bool(posed.labels) and posed.labels[0].strip("().") == "A"
+    return not (by_label and (order or not lettered)) and not (by_place and order and posed.labels)
 
 
-def _named(templates: Any, questions: pd.DataFrame) -> dict[str, str]:
-    if not isinstance(templates, Mapping):
-        listed = templates if isinstance(templates, list | tuple) else [templates]
-        templates = {f"template {number}": text for number, text in enumerate(listed, 1)}
-    if not templates or not all(isinstance(text, str) for text in templates.values()):
-        raise InputError("templates is a list of texts, or a dict from names to texts.")
-    for name, text in templates.items():
-        slots = {slot for found in _SLOT.findall(text) for slot in found if slot}
-        if unknown := sorted(slots - {*questions, *ascii_uppercase}):
-            raise InputError(
-                f"{name} has the unknown placeholder {unknown[0]}; "
-                "use question, choices or a column."
-            )
-        if "question" not in slots:
-            raise InputError(f"{name} lacks the placeholder $question.")
-    return dict(templates)
+@lru_cache(2**16)
+def _speaks_of_others(choices: tuple[str, ...]) -> tuple[bool, bool]:
+    return any(map(_BY_LABEL.fullmatch, choices)), any(map(_BY_PLACE.search, choices))
+
+
+def _cells(row: Row, posed: Posed, opening: str) -> Row:
+    text = posed.text.rstrip()  # closing white space belongs with the answer's first token
+    return {
+        "prefix": opening + text,
+        "choices": posed.scored,
+        "correct_choice_index": row["correct_choice_index"],
+        "row_joiner": posed.text[len(text) :] or " ",
+        "bare_prefix": row["question"],
+        "bare_choices": row["choices"],
+        "choices_listed": bool(posed.labels),
+    }
+
+
+def _solved(example: Row, pose: Pose) -> str:
+    if not _keeps_its_meaning(example, posed := pose(example), 0):
+        warn(
+            f"The example {example['instance_id']} names choices by letter, and is left "
+            f"out of formats without those."
+        )
+        return ""
+    cells = _cells(example, posed, "")
+    answer = posed.scored[int(example["correct_choice_index"])]
+    return f"{cells['prefix']}{cells['row_joiner']}{answer}\n\n"

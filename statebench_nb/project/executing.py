@@ -7,7 +7,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from ...columns import Row
+from ..columns import Row
 
 
 class _Client(NotebookClient):
