@@ -36,7 +36,25 @@ _OF_THE_ROWS = ("every", "max_tokens", "size", "formats", "pool")
 
 
 class Study:
-    """The models, the sample and the store of one notebook. It holds no results."""
+    """The models, the sample and the store of one notebook. It holds no results.
+
+    Args:
+        models: As `model` in `score`.
+        every: Take one problem in this many.
+        max_tokens: Leave out problems that are longer in any format.
+        store: The folder for stored results; by default your cache folder.
+        size: Take exactly this many problems.
+        formats: Render `rows` in these; by default the write-up's three.
+        tag: Any other setting that should give `save` another folder.
+        folder: Where `save` writes; by default under `results/`, named after the settings.
+        names: What `save` prints for any model, format or condition.
+        palette: The colours that `save` uses, as in seaborn.
+        options: `device`, `dtype`, `trust_remote_code` or `skip_too_long` (here True), as in
+            `score`.
+
+    >>> sb.Study(sb.MODELS, size=10).rows.instance_id.nunique()
+    10
+    """
 
     @public
     def __init__(
@@ -98,26 +116,68 @@ class Study:
         joiner: str = "\n",
         pmi: bool = False,
     ) -> pd.DataFrame:
-        """`score`, saying what it costs and leaves out."""
+        """`score`, saying what it costs and leaves out.
+
+        An interrupt gives the whole problems so far.
+
+        Args:
+            rows: A table of prompts and choices.
+            models: In place of the study's.
+            draw: Plots the scores so far, while they arrive.
+            joiner: The text between prompt and choice.
+            pmi: Also score the choices with no prompt, for `rule="pmi"`.
+
+        >>> len(sb.Study(sb.MODELS).score(rows))
+        456
+        """
         return self._run(rows, models, draw, joiner, pmi, Job)
 
     @public
     def answer(
         self, rows: pd.DataFrame, models: Models | None = None, max_new_tokens: int | None = None
     ) -> pd.DataFrame:
-        """`answer`, likewise."""
+        """`answer`, with this study's models and store.
+
+        Args:
+            rows: A table of prompts and choices.
+            models: In place of the study's.
+            max_new_tokens: The most tokens to write; by default a little more than the longest
+                choice.
+
+        >>> len(sb.Study(folder).answer(rows[:1], max_new_tokens=3))
+        1
+        """
         return self._run(rows, models, None, "\n", False, extra("answer_jobs")(max_new_tokens))
 
     @public
     def watch(self, rows: pd.DataFrame, *comparison: object, **options: object) -> pd.DataFrame:
-        """`watch`, with this study's models and store."""
+        """`watch`, with this study's models and store.
+
+        Args:
+            rows: A table of prompts and choices.
+            comparison: Its `a` and `b`.
+            options: Its other arguments.
+
+        >>> sb.Study(sb.MODELS).watch(rows, "ruler", "spreadsheet-cells").attrs["ended"]
+        'decided'
+        """
         _check_labels(rows)
         options = self.options | options
         return extra("watch")(rows, self.models, *comparison, store=self.store, **options)
 
     @public
     def record(self, function: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
-        """`record`, likewise."""
+        """`record`, with this study's models and store.
+
+        Args:
+            function: Returns a DataFrame.
+            arguments: Follow the model and its tokenizer.
+
+        >>> def size(model, tokenizer):
+        ...     return pd.DataFrame({"tokens": [len(tokenizer)]})
+        >>> len(sb.Study(folder).record(size))
+        1
+        """
         options = {key: value for key, value in self.options.items() if key != "skip_too_long"}
         return extra("record")(function, self.models, *arguments, store=self.store, **options)
 
@@ -131,7 +191,19 @@ class Study:
         height: float | None = None,
         names: Mapping[str, str] | None = None,
     ) -> None:
-        """Export a figure or a table to `folder`, and show it as it was saved, with links."""
+        """Export a figure or a table to `folder`, and show it as it was saved, with links.
+
+        Args:
+            figure_or_table: A table, a figure or its axes.
+            name: The files' name.
+            width: Inches, "column" (3.3) or "page" (6.8).
+            caption: Whether the figure holds its caption, which is also saved as text.
+            height: Inches; by default what the figure needs.
+            names: Added to the study's.
+
+        >>> sb.Study(sb.MODELS, folder="paper").save(sb.plot.flips(flips), "gap", width=3.03)
+        Saved gap in paper
+        """
         names = self.names | checked_names(names)
         files = contents(figure_or_table, name, width, caption, height, names, self.palette)
         paths = write_together(self._folder(models_in(figure_or_table)), files)

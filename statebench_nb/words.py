@@ -38,12 +38,27 @@ def as_typed_numbers(column: pd.Series, least: int = 0) -> pd.Series:
 
 
 def span(counts: pd.Series) -> str:
-    """'3–7', or '3' if all are alike."""
+    """'3–7', or '3' if all are alike.
+
+    Args:
+        counts: Any numbers.
+
+    >>> sb.show.span(pd.Series([3, 5, 7]))
+    '3–7'
+    """
     return "–".join(dict.fromkeys(map(str, (counts.min(), counts.max())))) if len(counts) else "0"
 
 
 def listed(items: Iterable[object], last: str = "and") -> str:
-    """'a', 'a and b' or 'a, b and c'; 'none' if there are none."""
+    """'a', 'a and b' or 'a, b and c'; 'none' if there are none.
+
+    Args:
+        items: The texts.
+        last: The word before the last.
+
+    >>> sb.show.listed(["a", "b", "c"])
+    'a, b and c'
+    """
     *others, final = list(map(str, items)) or ["none"]
     return f"{', '.join(others)} {last} {final}" if others else final
 
@@ -53,21 +68,42 @@ def counted(count: float, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """A rough time, such as '40 seconds', '12 minutes' or '2.5 hours'."""
+    """A rough time, such as '40 seconds', '12 minutes' or '2.5 hours'.
+
+    Args:
+        seconds: The time.
+
+    >>> sb.show.duration(720)
+    '12 minutes'
+    """
     if seconds < 100:
         return f"{max(5, 5 * round(seconds / 5))} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
 
 
 def name(model: str) -> str:
-    """A model's name without its owner or its parent folders."""
+    """A model's name without its owner or its parent folders.
+
+    Args:
+        model: A model's name.
+
+    >>> sb.show.name("HuggingFaceTB/SmolLM2-135M")
+    'SmolLM2-135M'
+    """
     typed = str(model)
     is_path = re.match(r"[/~.]|\S+$", typed) and "://" not in typed  # "Ours w/ RLHF" is neither
     return re.sub(r"^[^@]*/(?=[^/])", "", typed).rstrip("/") if is_path else typed
 
 
 def short_names(models: pd.Series) -> pd.Series:
-    """Each model's `name`, unless that would confuse two."""
+    """Each model's `name`, unless that would confuse two.
+
+    Args:
+        models: Their names.
+
+    >>> sb.show.short_names(pd.Series(["lab/a", "lab/b"])).tolist()
+    ['a', 'b']
+    """
     short = models.astype(str).map(name, na_action="ignore")
     return short if short.nunique() == models.nunique() else models.astype(str)
 

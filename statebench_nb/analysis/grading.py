@@ -23,7 +23,15 @@ _ADDED = ["answer", "correct", "tie"]
 
 @public
 def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
-    """`scores` with each row's `answer`, `correct` and `tie`. A tie has no answer, and is wrong."""
+    """`scores` with each row's `answer`, `correct` and `tie`. A tie has no answer, and is wrong.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        rule: As in `accuracy`.
+
+    >>> sb.grade(scores).answer.between(0, 4).all()
+    np.True_
+    """
     found = _outcomes(scores, rule).drop(columns="chance")
     if not set(_ADDED) <= set(scores):  # or else they are ours, from an earlier grading
         scores = rename_clashes(scores, found.columns)

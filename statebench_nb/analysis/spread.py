@@ -24,8 +24,18 @@ _DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
 def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0) -> pd.DataFrame:
     """Each model's best format minus its worst, beside what noise alone would give.
 
-    `p` tests whether all formats are equally hard. `best_held_out` is the best format's
-    accuracy when it is chosen on other problems than those that score it.
+    Noise gives `expected` on average, and up to `expected_high` in 19 runs of 20. `p` tests whether
+    all formats are equally hard. `best_held_out` is the best format's accuracy when it is chosen on
+    other problems. On a budget, these are estimates.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        rule: As in `accuracy`.
+        by: Further columns to split by.
+        seed: Fixes every random choice.
+
+    >>> sb.spread(scores).spread.round(2).tolist()
+    [0.59, 0.53]
     """
     if is_ours(scores, "budget"):
         return extra("estimated_spread")(scores, rule, by, seed)
@@ -50,8 +60,17 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
 def rankings(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
     """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
-    `p_format` tests whether the difference depends on the format. Of the `pairings` of a format
-    for each model, `reversed` put `b` ahead.
+    `p_format` tests whether that depends on the format. Of the `pairings` of a format for each
+    model, `reversed` put `b` ahead, where shuffled formats give `noise_fewest` to `noise_most`.
+    `same_format_reversed` counts the formats in which `b` is ahead.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        rule: As in `accuracy`.
+        by: Further columns to split by.
+
+    >>> sb.rankings(scores).a.tolist()
+    ['HuggingFaceTB/SmolLM2-360M']
     """
     from scipy.stats import ttest_1samp
 

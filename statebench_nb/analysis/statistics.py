@@ -57,7 +57,15 @@ def paired_test(
 ) -> dict[str, float]:
     """Accuracy on a minus accuracy on b, with Newcombe's interval and McNemar's p-values.
 
-    With `anytime`, also `p_anytime`; it and the interval then hold whenever the run was stopped.
+    Args:
+        both: Problems right on both sides.
+        only_a: Those right only on a.
+        only_b: Those right only on b.
+        neither: Those right on neither.
+        anytime: Add `p_anytime`; it and the interval then hold whenever the run was stopped.
+
+    >>> round(sb.paired_test(67, 9, 0, 0)["p_exact"], 4)
+    0.0039
     """
     from scipy.special import betainc
 
@@ -89,7 +97,14 @@ def paired_test(
 
 @public
 def holm(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with `p_holm`: its `p_exact`, `p_anytime` or `p`, corrected for all its rows."""
+    """`table` with `p_holm`: its p-values, corrected for all its rows.
+
+    Args:
+        table: Any table with `p_exact`, `p_anytime` or `p`.
+
+    >>> sb.holm(pd.DataFrame({"p": [0.01, 0.04]})).p_holm.tolist()
+    [0.02, 0.04]
+    """
     from statsmodels.stats.multitest import multipletests
 
     column = "p" if "p" in table and "p_exact" not in table else "p_exact"

@@ -30,7 +30,19 @@ Pairs = Iterable[tuple[Side, Side]]
 
 @public
 def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
-    """Accuracy with its Wilson interval, for each model and format, and each value of `by`."""
+    """For each model and format: `n`, `correct`, `ties`, `accuracy`, `low`, `high` and `chance`.
+
+    Regenerated problems add `floor`, a guesser's accuracy. Listed choices may add `favourite`.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        rule: How an answer is chosen: "sum", "token", "char", "byte", "pmi", "shared" or
+            "generated". Or "probability", the right choice's share.
+        by: Further columns to split by.
+
+    >>> sb.accuracy(scores).correct[:3].tolist()
+    [64, 19, 57]
+    """
     refuse_margin(rule)
     graded, found = marked(scores, rule), []
     for labels, group in groups(graded, group_keys(graded, by)):
@@ -72,9 +84,25 @@ def flips(
     by: By = None,
     anytime: bool | None = None,
 ) -> pd.DataFrame:
-    """Compare `a` with `b`, two values of the column `on` (or two rules), problem by problem.
+    """Compare two sides, problem by problem.
 
-    With `anytime`, the default for scores from `watch`, the statistics hold however the run ended.
+    Gives the counts `both`, `only_a`, `only_b` and `neither`, the `difference` (a minus b) with
+    `low` and `high`, and `p_exact` and `p_mid`. For probabilities it gives `mean_a`, `mean_b` and
+    `p`, and counts the problems on which each side is ahead.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        a: One side: a value of the column `on`.
+        b: The other side.
+        on: The column whose values are compared, or "rule".
+        pair: The column that pairs rows.
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+        by: Further columns to split by.
+        anytime: Give statistics that hold for a run that stopped on its data; by default, if it
+            could.
+
+    >>> sb.flips(scores, "ruler", "spreadsheet-cells").only_a.tolist()
+    [46, 40]
     """
     return _flips(scores, [({}, a, b)], on, pair, rule, by, anytime, everywhere=True)
 
@@ -89,10 +117,20 @@ def compare(
     by: By = None,
     anytime: bool | None = None,
 ) -> pd.DataFrame:
-    """Many `flips` tables as one, with `p_holm` over all of them.
+    """Many `flips` tables as one, with `p_holm` over all of them. By default, every pair.
 
-    Every pair of values of `on`; or `against` minus each other one; or the `pairs` given, which a
-    dict sorts into a column `set`. Each pair is compared wherever both its sides were scored.
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        against: Compare this side with each other one.
+        pairs: Or compare these pairs. A dict of such lists adds the column `set`.
+        on: The column whose values are compared, or "rule".
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+        by: Further columns to split by.
+        anytime: Give statistics that hold for a run that stopped on its data; by default, if it
+            could.
+
+    >>> len(sb.compare(scores, against="ruler"))
+    4
     """
     if pairs is None:
         if on == "rule":

@@ -15,11 +15,15 @@ from ..rows import bare, describe, rename_clashes, require
 
 @public
 def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
-    """The rows once for each baseline, laid out as scores so that every table takes them.
+    """The rows once for each rule that needs no model, laid out as scores.
 
-    `model` names the baseline. `logliks` counts each choice's agreements with its guess; a seeded
-    fraction breaks ties, as a guesser would. Without `break_ties`, the rule "shared" gives the
-    expected result over all tie-breaks. `formats` is as in `verify`.
+    Args:
+        rows: A table of prompts and choices.
+        formats: As in `verify`.
+        break_ties: Break ties at random. Otherwise use `rule="shared"`.
+
+    >>> sb.accuracy(sb.baselines(rows[:1])).model.tolist()
+    ['first value', 'last constant', 'most like the others']
     """
     require(rows, REQUIRED)
     rows = (

@@ -26,7 +26,16 @@ from .folders import STEP, known_folders
 def checkpoints(
     folder: str | Path, tokenizer: Tokenizer = None, store: str | Path | None = None
 ) -> list[Model]:
-    """A training run's checkpoints in order of step, with those since deleted that were scored."""
+    """A training run's checkpoints in order of step, with those since deleted that were scored.
+
+    Args:
+        folder: The run's folder, which holds such as checkpoint-500.
+        tokenizer: If neither the checkpoints nor that folder have one.
+        store: The folder for stored results; by default your cache folder.
+
+    >>> [path.name for path in sb.checkpoints(folder.parent)]
+    ['checkpoint-10']
+    """
     run = Path(folder).expanduser()
     names = {path.name for path in run.glob("*/") if any(path.glob("*config.json"))}
     names |= {Path(p).name for p in known_folders(store) if Path(p).parent == run.resolve()}
@@ -42,7 +51,17 @@ def checkpoints(
 
 @layout.styled
 def over_checkpoints(table: pd.DataFrame, log: bool = False, **style: Unpack[Style]) -> np.ndarray:
-    """An `accuracy` or `flips` table of models named like `name@step1000` or `checkpoint-1000`."""
+    """An `accuracy` or `flips` table of models named like `name@step1000` or `checkpoint-1000`.
+
+    Args:
+        table: The table to draw.
+        log: Use a logarithmic axis.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.over_checkpoints(flips.assign(model=["run@step10", "run@step20"]))
+    """
     require(table, ["model", "n", "low", "high"])
     parts = table.model.astype(str).str.extract(rf"^(.*?)[@/\\_-]?{STEP}(?!.*{STEP})")
     if parts[1].isna().any():

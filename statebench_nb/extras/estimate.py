@@ -32,9 +32,26 @@ def estimate(
     skip_too_long: bool = False,
     trust_remote_code: bool = False,
 ) -> pd.DataFrame:
-    """What `score` has left to do with these arguments: each model's rows, tokens and seconds.
+    """What `score` has left to do: each model's `rows`, `tokens` and `seconds`.
 
     A few rows are scored, to time them on this machine, and are stored like any others.
+
+    Args:
+        rows: A table of prompts and choices.
+        model: A Hub name, `name@revision`, a folder, a `Server`, a loaded model, or a list of
+            those.
+        joiner: The text between prompt and choice.
+        pmi: Also score the choices with no prompt, for `rule="pmi"`.
+        store: The folder for stored results; by default your cache folder.
+        tokenizer: For a loaded model, or a folder that has none: a name, a folder or a tokenizer.
+        revision: A Hub model's branch, tag or commit.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        dtype: "float32", "bfloat16" or "float16".
+        skip_too_long: Leave out problems that a model cannot fit, in place of an error.
+        trust_remote_code: Let a model run code of its own.
+
+    >>> sb.estimate(rows, sb.MODELS).rows.tolist()
+    [0, 0]
     """
     jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
     prepare(jobs, device, trust_remote_code, skip_too_long)

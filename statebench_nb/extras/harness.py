@@ -31,10 +31,17 @@ def export_task(
     joiner: str = "\n",
     tokenizer: TokenizerLike = None,
 ) -> Path:
-    """Write `rows` as the task `name`, for `lm_eval --include_path folder --tasks name`.
+    """Write `rows` as a task, for `lm_eval --include_path folder --tasks name`.
 
-    lm-eval loses a joiner that merges with the prompt's last token. Given the model's `tokenizer`,
-    that is checked exactly; without it, a warning names the risk.
+    Args:
+        rows: A table of prompts and choices.
+        name: The task's name.
+        folder: Where to write.
+        joiner: The text between prompt and choice.
+        tokenizer: The model's, to check exactly whether lm-eval would lose the joiner.
+
+    >>> sb.export_task(rows, "formats", "task", joiner=" ").name
+    'formats.yaml'
     """
     check_rows(rows)
     joiner, *others = set(optional(rows, "row_joiner", joiner))
@@ -93,10 +100,14 @@ def _check_join(rows: pd.DataFrame, joiner: str, tokenizer: Tokenizer) -> None:
 
 @public
 def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
-    """Scores from lm-eval's `--log_samples`: one file, or every one under a folder.
+    """Scores from lm-eval's `--log_samples`, with each task as a format.
 
-    Each task is a format, and equal documents are one problem. `model` names the model; by default
-    each log's is read from the results file beside it.
+    Args:
+        path: One log, or a folder of them.
+        model: What to call the model; by default what its results file says.
+
+    >>> sb.load_samples("logs", "my model").logliks.tolist()
+    [[-2.0, -1.0]]
     """
     path = Path(path).expanduser()
     logs = sorted(path.rglob("samples_*.jsonl")) if path.is_dir() else [path]

@@ -16,7 +16,18 @@ _NOTES = ("commit", "name", "stored-as")
 
 @public
 def inventory(store: str | Path | None = None) -> pd.DataFrame:
-    """One row for each model in your store, newest first."""
+    """One row for each model in your store, newest first.
+
+    Gives its name or last known folder, its `revision`, its stored `rows`, `answers` and `tables`,
+    and their `bytes` and `date`. The scores that come with the project are not listed.
+
+    Args:
+        store: The folder for stored results; by default your cache folder.
+
+    >>> _ = sb.score(rows[:2], folder)
+    >>> sb.inventory().rows.tolist()
+    [2]
+    """
     if store is not None and not Path(store).expanduser().is_dir():
         raise NotFound(f"The store {store} is missing.")
     found = []

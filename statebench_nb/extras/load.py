@@ -19,10 +19,14 @@ _POOL_STRATA = {"ruler": hub.SHORT, "spreadsheet-cells": hub.SHORT, "integer-cod
 
 @public
 def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd.DataFrame:
-    """The r-trivial problems that are short as ruler, spreadsheet edits and integer code alike.
+    """The write-up's 1,590 r-trivial problems, in its three formats.
 
-    `source` is "regenerated", "hub", or the folder of a copy of the dataset. `wording`, for
-    regenerated rows, is None (built in), "hub", or a folder of the dataset's format files.
+    Args:
+        source: "regenerated", "hub", or the folder of a copy of the dataset.
+        wording: None for ours, "hub", or a folder of the dataset's format files.
+
+    >>> sb.load_pool().instance_id.nunique()
+    1590
     """
     _place(source)
     if source == "regenerated":
@@ -41,11 +45,18 @@ def load(
     strata: str | Sequence[str] | None = hub.SHORT,
     revision: str | None = None,
 ) -> pd.DataFrame:
-    """Your own rows or scores; or published rows, from "hub" or the folder of a copy.
+    """Your own rows or scores; or rows of the published dataset.
 
-    Of the dataset, the default is the write-up's three formats, r-trivial, under 4,096 tokens.
-    `strata=None` reads every length: gigabytes. The format "canonical" gives the problems with no
-    wording, for `render`.
+    Args:
+        source: A file, "hub", or the folder of a copy of the dataset.
+        formats: By default all of a file's, or the write-up's three. "canonical" has no wording.
+        family: "r-trivial", "aperiodic", "periodic" or "solvable".
+        strata: The dataset's ranges of length; None reads them all, which is gigabytes.
+        revision: The dataset's release.
+
+    >>> rows.to_csv("rows.csv", index=False)
+    >>> len(sb.load("rows.csv"))
+    228
     """
     names = None if formats is None else list(map(str, as_list(formats)))
     path = _place(source)

@@ -21,7 +21,17 @@ def paragraph(
     rule: str = "sum",
     planned: tuple[str, str] | None = None,
 ) -> None:
-    """Method and result for a write-up."""
+    """Method and result for a write-up.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        max_tokens: The sample's limit, to be mentioned.
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+        planned: The two formats whose comparison was fixed beforehand, if any was.
+
+    >>> sb.show.paragraph(scores, planned=("ruler", "spreadsheet-cells"))
+    {...We scored...2 planned...}
+    """
     require(scores, ["model", "formatter", "revision", "dtype", "joiner"])
     named = (
         [planned] if planned else list(map(json.loads, facts_of(scores).get("planned_pair", ())))

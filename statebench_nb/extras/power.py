@@ -12,10 +12,18 @@ MAX_PROBLEMS = 1_000_000
 
 @public
 def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05, rule: str = "sum") -> float:
-    """The chance that `n` problems give `p_exact` of at most `alpha`, in the gap's direction.
+    """The chance that a comparison finds a gap, in its direction.
 
-    `gap` is the true difference in accuracy, and `flip_rate` the share of problems that are right
-    in exactly one of the formats. Both are fractions: ten points is 0.1.
+    Args:
+        n: The number of problems.
+        gap: The true difference, as a fraction: ten points is 0.1.
+        flip_rate: The share of problems that are right on one side only. For probabilities, the
+            mean squared difference.
+        alpha: The test's level.
+        rule: "probability" for its t-test; any other for the exact test on flips.
+
+    >>> round(sb.power(76, gap=0.2, flip_rate=0.4), 1)
+    0.8
     """
     from scipy.stats import binom
 
@@ -41,7 +49,19 @@ def power(n: int, gap: float, flip_rate: float, alpha: float = 0.05, rule: str =
 def problems_needed(
     gap: float, flip_rate: float, target: float = 0.8, alpha: float = 0.05, rule: str = "sum"
 ) -> int:
-    """The number of problems at which `power` reaches `target`."""
+    """The number of problems at which `power` reaches `target`.
+
+    Args:
+        gap: The true difference, as a fraction: ten points is 0.1.
+        flip_rate: The share of problems that are right on one side only. For probabilities, the
+            mean squared difference.
+        target: The chance that is wanted.
+        alpha: The test's level.
+        rule: As in `power`.
+
+    >>> sb.problems_needed(gap=0.38, flip_rate=0.43, alpha=0.05 / 18)
+    39
+    """
     if not 0 < target < 1:
         raise InputError(f"target is a chance between 0 and 1, such as 0.8; not {target}.")
 

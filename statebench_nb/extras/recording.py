@@ -36,6 +36,20 @@ def record(
 
     It is stored under the weights, the function's code and its arguments. So that nothing else can
     change it, the function gets a model of its own, and sees no global name but those of modules.
+
+    Args:
+        function: Returns a DataFrame.
+        model: A Hub name or a folder, or a list of those.
+        arguments: Numbers, text, lists, dicts or tables.
+        store: The folder for stored results; by default your cache folder.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        dtype: "float32", "bfloat16" or "float16".
+        trust_remote_code: Let a model run code of its own.
+
+    >>> def size(model, tokenizer):
+    ...     return pd.DataFrame({"tokens": [len(tokenizer)]})
+    >>> list(sb.record(size, folder))
+    ['model', 'tokens']
     """
     if not isinstance(function, FunctionType) or function.__closure__:
         raise InputError("record takes a plain function, which gets all it needs as arguments.")

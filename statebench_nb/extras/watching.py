@@ -55,11 +55,33 @@ def watch(
     skip_too_long: bool = False,
     trust_remote_code: bool = False,
 ) -> pd.DataFrame:
-    """Score whole problems in a seeded random order, and return those scored when it stops.
+    """Score whole problems in a random order, and return those scored when it stops.
 
-    It compares `a` with `b`; with each other value of `on`, if `b` is left out; or every pair. That
-    is decided once each comparison shows a gap, or one smaller than `margin`. `until="finished"`
-    goes on regardless. `seconds` limits the whole call. `attrs["ended"]` says why it stopped.
+    `attrs["endings"]` says why each model's run ended, and `attrs["ended"]` sums that up.
+
+    Args:
+        rows: A table of prompts and choices.
+        model: A Hub name, `name@revision`, a folder, a `Server`, a loaded model, or a list of
+            those.
+        a: One side. Without it, every pair is compared.
+        b: The other. Without it, `a` is compared with every other.
+        until: "decided" stops once each comparison is; "finished" goes on regardless.
+        seconds: A limit for the whole call.
+        margin: A gap that is shown to be smaller than this also decides.
+        seed: Fixes the order.
+        on: The column whose values are compared.
+        rule: As in `flips`. "margin" usually decides soonest.
+        joiner: The text between prompt and choice.
+        store: The folder for stored results; by default your cache folder.
+        tokenizer: For a loaded model, or a folder that has none: a name, a folder or a tokenizer.
+        revision: A Hub model's branch, tag or commit.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        dtype: "float32", "bfloat16" or "float16".
+        skip_too_long: Leave out problems that a model cannot fit, in place of an error.
+        trust_remote_code: Let a model run code of its own.
+
+    >>> sb.watch(rows, sb.MODELS[0], "ruler", "spreadsheet-cells").attrs["ended"]
+    'decided'
     """
     if until not in ("decided", "finished"):
         raise InputError(f"until is 'decided' or 'finished'; not {until!r}.")

@@ -23,7 +23,18 @@ _FLOOR = "Dotted: a guesser who ignores the prompt"
 def accuracy(
     table: pd.DataFrame, ax: Axes | None = None, label: str = "formatter", **style: Unpack[Style]
 ) -> Axes:
-    """An `accuracy` table: a point and interval for each row, named by the column `label`."""
+    """An `accuracy` table: a point and interval for each row, named by the column `label`.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        label: The column that names the rows.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.accuracy(sb.accuracy(scores), names={"ruler": "Prose"})
+    """
     require(
         table, ["model", "formatter", label, "n", "correct", "accuracy", "low", "high", "chance"]
     )
@@ -62,7 +73,18 @@ def accuracy(
 def accuracy_by(
     table: pd.DataFrame, x: str, label: str | None = None, **style: Unpack[Style]
 ) -> np.ndarray:
-    """An `accuracy(..., by=x)` table: one panel for each model, one series for each format."""
+    """An `accuracy(..., by=x)` table: one panel for each model, one series for each format.
+
+    Args:
+        table: The table to draw.
+        x: The column whose levels go along the axis.
+        label: The title of its axis.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.accuracy_by(sb.accuracy(scores, by="num_variables"), "num_variables")
+    """
     require(table, ["model", "formatter", x, "n", "accuracy", "low", "high", "chance"])
     look, order, drawn = (
         looks(table.formatter),

@@ -20,7 +20,17 @@ from .style import Style, looks
 
 @layout.styled
 def lengths(scores: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) -> Axes:
-    """Every prompt's length in its model's tokens, with each format's median."""
+    """Every prompt's length in its model's tokens, with each format's median.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        ax: Axes of your own to draw in.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.lengths(scores)
+    """
     require(scores, ["model", "instance_id", "formatter", "prompt_tokens"])
     kept = [
         "model",
@@ -68,7 +78,19 @@ def lengths(scores: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
 def over_length(
     scores: pd.DataFrame, bins: int = 4, rule: str = "sum", log: bool = True, **style: Unpack[Style]
 ) -> np.ndarray:
-    """Accuracy against prompt length: each format's problems in equal groups, at their medians."""
+    """Accuracy against prompt length: each format's problems in equal groups, at their medians.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        bins: The groups for each format.
+        rule: As in `accuracy`.
+        log: Use a logarithmic axis.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.over_length(scores)
+    """
     require(scores, ["model", "formatter", "prompt_tokens"])
     own = [scores[key] for key in group_keys(scores, None)]
     tokens = scores.prompt_tokens.groupby(own, dropna=False)

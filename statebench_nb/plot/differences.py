@@ -25,7 +25,15 @@ def flips(
 ) -> Axes:
     """A `flips` table, or several stacked: each paired difference, with both counts of flips.
 
-    Rows are named by what they compare, or by the column `label`.
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        label: The column that names the rows; by default, what they compare.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.flips(flips)
     """
     require(
         table,
@@ -73,7 +81,17 @@ def flips(
 
 @layout.styled
 def gap_by_size(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) -> Axes:
-    """Paired differences against `parameters`, one series for each value of `series`."""
+    """Paired differences against `parameters`, one series for each value of `series`.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.gap_by_size(flips.assign(parameters=[135e6, 360e6], series="ours"))
+    """
     require(table, ["parameters", "series", "n", "difference", "low", "high"])
     table, unsized = table[table.parameters.notna()], table[table.parameters.isna()]
     if table.empty:

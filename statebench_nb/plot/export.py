@@ -31,7 +31,14 @@ Exportable = Union[pd.DataFrame, pd.Series, "Figure", "Axes", np.ndarray, Sequen
 
 
 def figure_folder(local: bool = False) -> Path:
-    """`$STATEBENCH_FIGURES` or its `local/`; else `figures/local/`, which git ignores."""
+    """`$STATEBENCH_FIGURES`; else `figures/local/` in a clone, or `figures/` outside one.
+
+    Args:
+        local: Give its subfolder for models that are not the project's.
+
+    >>> sb.figure_folder(local=True).name
+    'local'
+    """
     if root := os.environ.get("STATEBENCH_FIGURES"):
         return Path(root, "local") if local else Path(root)
     if CHECKOUT:
@@ -49,7 +56,20 @@ def export(
     height: float | None = None,
     names: Mapping[str, str] | None = None,
 ) -> list[Path]:
-    """Save a figure as PDF, SVG, PNG and CSV, or a table as LaTeX, Markdown and CSV."""
+    """Save a figure as PDF, SVG, PNG and CSV, or a table as LaTeX, Markdown and CSV.
+
+    Args:
+        figure_or_table: A table, a figure or its axes.
+        name: The files' name.
+        width: Inches, "column" (3.3) or "page" (6.8).
+        folder: Where to write; by default `figure_folder()`.
+        caption: Whether the figure holds its caption, which is also saved as text.
+        height: Inches; by default what the figure needs.
+        names: What to print for any model, format or condition.
+
+    >>> [path.name for path in sb.export(sb.accuracy(scores), "mine")]
+    ['mine.csv', 'mine.tex', 'mine.md']
+    """
     files = contents(figure_or_table, name, width, caption, height, checked_names(names))
     local = not set(models_in(figure_or_table)) <= set(MODELS)
     target = Path(folder).expanduser() if folder else figure_folder(local)

@@ -25,7 +25,15 @@ from ..words import as_typed_numbers, listed, p_value, percent, short_names, spa
 
 
 def readable(results: pd.DataFrame, shares: Iterable[str] = ()) -> pd.DataFrame:
-    """Every cell as text. Our results get their units, and all else stays as typed."""
+    """Every cell as text. Our results get their units, and all else stays as typed.
+
+    Args:
+        results: Any table.
+        shares: Columns of your own to show as percentages.
+
+    >>> sb.show.readable(flips).difference.tolist()
+    ['59.2%', '52.6%']
+    """
     kind, shown = kind_of(results), results.drop(columns=STAMP, errors="ignore")
     units = {now: KINDS[kind].units[was] for was, now in results_in(results).items() if kind}
     units |= dict.fromkeys([shares] if isinstance(shares, str) else shares, "share")

@@ -18,7 +18,17 @@ _BESIDE = "; what shuffled formats give (95% range); and the count when both get
 
 @layout.styled
 def spread(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) -> Axes:
-    """A `spread` table: one row for each model, however many formats there are."""
+    """A `spread` table: one row for each model, however many formats there are.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.spread(sb.spread(scores))
+    """
     require(table, ["model", "n", "formats", "best", "worst", "spread", "low", "high", "expected"])
     groups = pd.Series([f"Best minus worst of {span(table.formats)} formats"] * len(table))
     ax, y = (
@@ -42,7 +52,17 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) 
 
 @layout.styled
 def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]) -> Axes:
-    """A `rankings` table. Past 15 pairs it is a heat map of how often a pair's order reverses."""
+    """A `rankings` table. Past 15 pairs it is a heat map of how often a pair's order reverses.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.rankings(sb.rankings(scores))
+    """
     require(table, ["a", "b", "n", "difference", "low", "high", "least", "most"])
     sides, setting = (
         short_names(pd.concat([table.a, table.b], keys=["a", "b"])),
@@ -77,6 +97,7 @@ def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
             layout.margin_note(ax, at, _reversals(row))
     ax.axvline(0, **layout.GUIDE)
     ax.use_sticky_edges = False
+    ax.autoscale(axis="x")
     ax.set_xlabel("Difference in points")
     marks = (
         "Grey: its range over single formats",
@@ -93,7 +114,7 @@ def rankings(table: pd.DataFrame, ax: Axes | None = None, **style: Unpack[Style]
 def _reversals(row: Row) -> str:
     said = f"{row['reversed']} of {row['pairings']}"
     if "noise_most" in row:
-        said += f"\nnoise: {row['noise_fewest']}–{row['noise_most']}"
+        said += f"\nnoise: {span(pd.Series([row['noise_fewest'], row['noise_most']]))}"
         said += f"\nsame: {row['same_format_reversed']} of {row['formats']}"
     return said
 

@@ -57,6 +57,7 @@ _LOOKS = {
     "cube-painting": ("#E69F00", "D"),
     "status-lights": ("#CC79A7", "v"),
     "people-in-rooms": ("#56B4E9", "P"),
+    "usual": ("#444444", "o"),
 }
 # The planned study's main formats. Two are the benchmark's own, under other names.
 _LOOKS |= {

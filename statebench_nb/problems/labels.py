@@ -11,10 +11,15 @@ from .reading import Formats, Reader, readers
 
 @public
 def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) -> pd.DataFrame:
-    """One row for each check: `ok` if the labelled choice, and no other, states the result.
+    """Read each prompt back, and say in `ok` and `reason` whether its label is right.
 
-    `formats` is needed only for rows in a format of your own that were rendered elsewhere.
-    With `strict`, a row that fails is an error.
+    Args:
+        rows: A table of prompts and choices.
+        formats: Those of rows that were rendered elsewhere, and do not carry theirs.
+        strict: Raise an error if any row fails.
+
+    >>> sb.verify(rows).ok.all()
+    np.True_
     """
     require(rows, REQUIRED)
     reader_for, reasons = readers(formats), []

@@ -78,9 +78,16 @@ def generate(
     max_assignments: int | None = 300,
     wording: Wording = None,
 ) -> pd.DataFrame:
-    """Every problem of `family` with at most `max_assignments`, one row for each format.
+    """Every regenerated problem of a family, with one row for each format.
 
-    The longest problems have 64,017 assignments; `max_assignments=None` makes them all.
+    Args:
+        formats: Built-in names, YAML files or variants.
+        family: "r-trivial", "aperiodic", "periodic" or "solvable".
+        max_assignments: Leave out longer problems. None makes them all, up to 64,017.
+        wording: None for ours, "hub", or a folder of the dataset's format files.
+
+    >>> sb.generate("ruler", max_assignments=11).num_variables.unique().tolist()
+    [2]
     """
     forms = _find_formats(formats, wording)
     rows = []
@@ -122,8 +129,16 @@ def render(
 ) -> pd.DataFrame:
     """The same problems shown another way. What is not named stays as it was.
 
-    `filler` is None, or a level and a proportion such as `("hard", 0.5)`. `condition` labels the
-    rows; a change of filler labels them itself if no label is given.
+    Args:
+        rows: A table of prompts and choices.
+        formats: Built-in names, YAML files or variants.
+        family: "r-trivial", "aperiodic", "periodic" or "solvable".
+        filler: None, or a level and a proportion such as `("hard", 0.5)`.
+        condition: A label for the rows; a change of filler gives one of its own.
+        wording: None for ours, "hub", or a folder of the dataset's format files.
+
+    >>> sb.render(rows, "status-lights", filler=None).condition[0]
+    'no filler'
     """
     if "source_example_id" not in rows or not rows.source_example_id.isin(sources()).all():
         raise InputError("render needs StateBench's own problems, with their source_example_id.")

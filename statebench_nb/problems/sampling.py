@@ -25,13 +25,18 @@ def sample(
     tokenizer: TokenizerLike = None,
     size: int | None = None,
 ) -> pd.DataFrame:
-    """Of the problems present in every format, take each `every`th by id, then apply the cap.
+    """Whole problems, chosen by id. A larger `size` holds every smaller one.
 
-    A problem over `max_tokens` in one format leaves them all. Lengths are the `token_length`
-    column, or are counted by `tokenizer`: a Hub name, a folder or a loaded tokenizer.
+    Args:
+        rows: A table of prompts and choices.
+        every: Take one problem in this many.
+        start: The place of the first.
+        max_tokens: Leave out problems that are longer in any format.
+        tokenizer: Counts the tokens, for rows that have no `token_length`.
+        size: Take exactly this many problems.
 
-    `size` asks for exactly that many problems: the first of this sample by id, and if it is too
-    small, those of `start + 1` and so on. A larger sample thus holds every smaller one.
+    >>> sb.sample(pool).instance_id.nunique()
+    76
     """
     return last_stage(stages(rows, every, start, max_tokens, tokenizer, size))
 
@@ -52,7 +57,19 @@ def funnel(
     tokenizer: TokenizerLike = None,
     size: int | None = None,
 ) -> pd.DataFrame:
-    """How many problems and rows remain after each stage of `sample`."""
+    """The number of problems at each stage of `sample`.
+
+    Args:
+        rows: A table of prompts and choices.
+        every: Take one problem in this many.
+        start: The place of the first.
+        max_tokens: Leave out problems that are longer in any format.
+        tokenizer: Counts the tokens, for rows that have no `token_length`.
+        size: Take exactly this many problems.
+
+    >>> sb.funnel(pool).problems.tolist()[1:]
+    [1590, 80, 76]
+    """
     found = stages(rows, every, start, max_tokens, tokenizer, size).items()
     counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in found]
     return pd.DataFrame(counts, columns=["stage", "problems", "rows"])

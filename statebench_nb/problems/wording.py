@@ -42,9 +42,16 @@ FormatLike = str | Path | Variant | _File
 
 @public
 def variant(base: FormatLike, name: str, **changes: object) -> Variant:
-    """`base` under a new name, with some templates, vocabulary or layout changed.
+    """A format with some of its keys changed. Its filler's places and its choices' order stay.
 
-    The variant keeps its base's random stream, so filler and the order of choices stay put.
+    Args:
+        base: The format to start from.
+        name: The new one's name.
+        changes: Any keys of a format file, such as `assign_constant`.
+
+    >>> mine = sb.variant("spreadsheet-cells", "mine", assign_constant="$target gets $value.")
+    >>> sb.render(rows, mine, filler=None).formatter[0]
+    'mine'
     """
     changed = Variant(base, name, changes)
     find_format(changed, None)  # a mistyped key should fail here, where it was typed

@@ -41,11 +41,29 @@ def score(
     trust_remote_code: bool = False,
     client: "Client | None" = None,
 ) -> pd.DataFrame:
-    """The rows, once for each model, with the log-likelihood of `joiner` and each choice.
+    """The rows, once for each model, with each choice's log-likelihood in `logliks`.
 
-    `model` is a Hub name, `name@revision`, a folder, a `Server`, a loaded model (with `tokenizer`,
-    or as a pair), or a list of those. Each row is stored as it is computed, and never computed
-    twice. With a Dask `client`, its workers do the computing.
+    Each row is stored as it is computed, and never computed twice. Also added are `model`,
+    `revision`, `dtype`, `joiner`, `scoring_path`, `prompt_tokens`, `choice_tokens` and
+    `token_logliks`.
+
+    Args:
+        rows: A table of prompts and choices.
+        model: A Hub name, `name@revision`, a folder, a `Server`, a loaded model, or a list of
+            those.
+        joiner: The text between prompt and choice.
+        pmi: Also score the choices with no prompt, for `rule="pmi"`.
+        store: The folder for stored results; by default your cache folder.
+        tokenizer: For a loaded model, or a folder that has none: a name, a folder or a tokenizer.
+        revision: A Hub model's branch, tag or commit.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        dtype: "float32", "bfloat16" or "float16".
+        skip_too_long: Leave out problems that a model cannot fit, in place of an error.
+        trust_remote_code: Let a model run code of its own.
+        client: A Dask client, whose workers do the computing.
+
+    >>> sb.score(rows, "HuggingFaceTB/SmolLM2-135M").logliks.map(len).max()
+    np.int64(5)
     """
     jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
     scores = run(
@@ -90,7 +108,15 @@ def jobs_for(
 
 @public
 def stored(name: str) -> pd.DataFrame:
-    """A committed table: "published" (our scores in that wording), or the write-up's "reported"."""
+    """A table that comes with the project.
+
+    Args:
+        name: "published" (our scores in that wording), the write-up's "reported" counts, or
+            notebook 10's "predictions".
+
+    >>> sb.stored("reported").ruler.tolist()
+    [65, 74, 76]
+    """
     data = SHIPPED / "data"
     tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
     if name not in tables:

@@ -49,7 +49,14 @@ class _Flip(NamedTuple):
 
 @public
 def problem(row: pd.Series | pd.DataFrame) -> None:
-    """A row's prompt and choices, with the right one marked and any scores beside them."""
+    """A row's prompt and choices, with the right one marked and any scores beside them.
+
+    Args:
+        row: One row, or a table of a few.
+
+    >>> sb.show.problem(rows.iloc[0])
+    ── ruler ...
+    """
     if not isinstance(row, pd.Series | pd.DataFrame):
         raise InputError("problem takes a row, such as rows.iloc[0], or a few rows.")
     require(rows := row.to_frame().T if isinstance(row, pd.Series) else row, REQUIRED[1:])
@@ -65,7 +72,18 @@ def problem(row: pd.Series | pd.DataFrame) -> None:
 def flipped(
     scores: pd.DataFrame, a: Side, b: Side, on: str = "formatter", rule: str = "sum"
 ) -> dict[str, pd.DataFrame]:
-    """Each problem that is right on one side only, shortest first: a caption, and its two rows."""
+    """Each problem that is right on one side only, shortest first: a caption, and its two rows.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        a: One side: a value of the column `on`.
+        b: The other side.
+        on: The column whose values are compared, or "rule".
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+
+    >>> sb.show.flipped(scores, "ruler", "spreadsheet-cells").popitem()[1].formatter.tolist()
+    ['ruler', 'spreadsheet-cells']
+    """
     found = {}
     for flip in _flips(scores, a, b, on, rule):
         rows = flip.rows.assign(ranked_by=flip.rows["_rule"]) if on == "rule" else flip.rows
@@ -75,7 +93,15 @@ def flipped(
 
 @public
 def side_by_side(rows: pd.DataFrame, rule: str = "sum") -> None:
-    """Scored rows in columns: each prompt, and its choices with their scores."""
+    """Scored rows in columns: each prompt, and its choices with their scores.
+
+    Args:
+        rows: Scored rows.
+        rule: As in `accuracy`.
+
+    >>> sb.show.side_by_side(scores[:2])
+    {...the right answer...}
+    """
     require(rows, REQUIRED)
     rules = optional(rows, "ranked_by", rule)  # as `flipped` gives them
     parts = (marked(rows.iloc[[i]], own) for i, own in enumerate(rules))
@@ -86,7 +112,18 @@ def side_by_side(rows: pd.DataFrame, rule: str = "sum") -> None:
 def picker(
     scores: pd.DataFrame, a: Side, b: Side, on: str = "formatter", rule: str = "sum"
 ) -> "Widget":
-    """A widget that shows any `flipped` problem, or any generated answer."""
+    """A widget that shows any `flipped` problem, or any generated answer.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        a: One side: a value of the column `on`.
+        b: The other side.
+        on: The column whose values are compared, or "rule".
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+
+    >>> sb.show.picker(scores, "ruler", "spreadsheet-cells")
+    VBox(...)
+    """
     found = _flips(scores, a, b, on, rule, every=rule == "generated")
     return _picker(found, f"No problem flips between {a} and {b}.", on)
 
@@ -95,7 +132,17 @@ def picker(
 def behind(
     table: pd.DataFrame, scores: pd.DataFrame, on: str = "formatter", rule: str = "sum"
 ) -> None:
-    """The problems behind a flip table: one as an example, then a picker over every count."""
+    """The problems behind a flip table: one as an example, then a picker over every count.
+
+    Args:
+        table: From `flips` or `compare`.
+        scores: A table from `score`, `answer` or `watch`.
+        on: The column whose values are compared, or "rule".
+        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+
+    >>> sb.show.behind(flips, scores)
+    {...right as ruler and not as spreadsheet-cells...
+    """
     import ipywidgets
 
     require(table, ["a", "b", "only_a", "only_b"])

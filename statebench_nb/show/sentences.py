@@ -18,13 +18,27 @@ from ..words import counted, listed, name, page, percent, points
 
 
 def text(*sentences: str) -> None:
-    """A paragraph built from results."""
+    """A paragraph built from results.
+
+    Args:
+        sentences: Joined by spaces.
+
+    >>> sb.show.text("One.", "Two.")
+    {...<p>One. Two.</p>...}
+    """
     paragraph = " ".join(map(str, filter(None, sentences)))
     display(page(f"<p>{html.escape(paragraph)}</p>", paragraph), raw=True)
 
 
 def bullets(items: Iterable[str]) -> None:
-    """A list built from results."""
+    """A list built from results.
+
+    Args:
+        items: The texts.
+
+    >>> sb.show.bullets(["one", "two"])
+    {...<li>one</li>...}
+    """
     lines = [items] if isinstance(items, str) else list(map(str, items))
     shown = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
     plain = "\n".join(f"- {line}" for line in lines)
@@ -32,14 +46,28 @@ def bullets(items: Iterable[str]) -> None:
 
 
 def size(model: str) -> float:
-    """The number of parameters that a model's name states, as in 135M or 0.6B; else NaN."""
+    """The number of parameters that a model's name states, as in 135M or 0.6B; else NaN.
+
+    Args:
+        model: A model's name.
+
+    >>> sb.show.size("Qwen/Qwen3-0.6B-Base")
+    600000000.0
+    """
     found = re.search(r"(?<![\w.])(\d+(?:\.\d+)?)([MB])(?![A-Z\d])", name(model).upper())
     return float(found[1]) * {"M": 1e6, "B": 1e9}[found[2]] if found else math.nan
 
 
 @public
 def gap(comparison: pd.Series) -> str:
-    """One row of a `flips` table, as its difference in points with the interval."""
+    """One row of a `flips` table, as its difference in points with the interval.
+
+    Args:
+        comparison: That row.
+
+    >>> sb.show.gap(flips.iloc[0])
+    '+59 points (95% interval +46 to +69)'
+    """
     if not isinstance(comparison, pd.Series | dict) or "difference" not in comparison:
         raise InputError("gap takes one row of a flips table, such as table.iloc[0].")
     value, low, high = (
@@ -51,7 +79,15 @@ def gap(comparison: pd.Series) -> str:
 
 @public
 def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> None:
-    """Which rows of a `compare` table show an effect, and what the others' intervals exclude."""
+    """Which rows of a `compare` table show an effect, and what the others' intervals exclude.
+
+    Args:
+        comparisons: From `compare`.
+        names: What to call its rows.
+
+    >>> sb.show.verdict(sb.holm(flips))
+    {...differs in 2 of 2 comparisons...}
+    """
     require(
         comparisons, ["difference", "low", "high", "p_holm", *(["a", "b"] if names is None else [])]
     )
@@ -113,7 +149,14 @@ def _nulls(rest: pd.DataFrame, whose: str) -> str:
 
 @public
 def extremes(table: pd.DataFrame) -> None:
-    """Each model's best and worst formats in an `accuracy` table, for each setting."""
+    """Each model's best and worst formats in an `accuracy` table, for each setting.
+
+    Args:
+        table: From `accuracy`.
+
+    >>> sb.show.extremes(sb.accuracy(scores))
+    {...scores 84% as ruler, down to 25%...}
+    """
     require(table, ["model", "formatter", "n", "accuracy", "chance"])
     table = table.reset_index(drop=True)
     settings = labels(table, ["model", *keys_of(table, "formatter")])

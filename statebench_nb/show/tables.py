@@ -22,7 +22,15 @@ from ..words import page
 
 @public
 def table(results: pd.DataFrame, shares: Iterable[str] = ()) -> None:
-    """A table of results, narrow enough for a page."""
+    """A table of results, narrow enough for a page.
+
+    Args:
+        results: Any table.
+        shares: Columns of your own to show as percentages.
+
+    >>> sb.show.table(flips)
+    {...+59 [46, 69]...}
+    """
     _display(*_narrow(flat(results).reset_index(drop=True), shares))
 
 

@@ -22,7 +22,18 @@ _ROLES = {"value": "#7A2E00", "name": "#56B4E9", "other": "#DDDDDD"}
 def losses(
     table: pd.DataFrame, ax: Axes | None = None, label: str = "role", **style: Unpack[Style]
 ) -> Axes:
-    """A `losses` table: a point and interval for each row, named by the column `label`."""
+    """A `losses` table: a point and interval for each row, named by the column `label`.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        label: The column that names the rows.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.losses(sb.losses(sb.answer_tokens(sb.score(rows[:1], folder))))
+    """
     require(table, ["model", "formatter", label, "n", "nats", "low", "high"])
     groups = labels(table, ["model", *keys_of(table, label)])
     ax, look = layout.rows(groups, table[label].astype(str), ax), looks(table.formatter)
@@ -40,7 +51,16 @@ def losses(
 
 @layout.styled
 def tokens(table: pd.DataFrame, **style: Unpack[Style]) -> np.ndarray:
-    """`answer_tokens` of one problem: each token's loss, in one panel for each rendering."""
+    """`answer_tokens` of one problem: each token's loss, in one panel for each rendering.
+
+    Args:
+        table: The table to draw.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.tokens(sb.answer_tokens(sb.score(rows[:1], folder))[:20])
+    """
     require(table, ["model", "formatter", "instance_id", "token", "role", "loglik"])
     titles = labels(table, ["model", *keys_of(table[["model", "formatter", *settings_in(table)]])])
     if table.instance_id.nunique() > 1 or titles.value_counts().max() > 60:

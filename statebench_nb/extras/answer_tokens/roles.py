@@ -27,8 +27,14 @@ def answer_tokens(
 ) -> pd.DataFrame:
     """One row for each token of each right answer, with its `assertion`, `role` and `loglik`.
 
-    `tokenizer` is needed only for a model that was scored as a loaded object, and `formats` as in
-    `verify`.
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        store: The folder for stored results; by default your cache folder.
+        tokenizer: Needed only for a model that was scored as a loaded object.
+        formats: As in `verify`.
+
+    >>> sorted(sb.answer_tokens(sb.score(rows[:1], folder)).role.unique())
+    ['name', 'other', 'value']
     """
     require(scores, [*REQUIRED, "model", "revision", "dtype", "joiner", "token_logliks"])
     if (
@@ -56,7 +62,16 @@ def answer_tokens(
 def losses(
     tokens: pd.DataFrame, by: By = None, pairs: Mapping[str, tuple[str, str]] | None = None
 ) -> pd.DataFrame:
-    """The `nats` that each role costs in one assertion: a mean over problems, with its interval."""
+    """The `nats` that each role costs in one assertion: a mean over problems, with its interval.
+
+    Args:
+        tokens: A table from `answer_tokens`.
+        by: Further columns to split by.
+        pairs: From a name to two formats: give the first's loss minus the second's.
+
+    >>> sb.losses(sb.answer_tokens(sb.score(rows[:1], folder))).role.tolist()
+    ['name', 'value', 'other']
+    """
     require(tokens, ["model", "formatter", "instance_id", "assertion", "role", "loglik"])
     if pairs is not None:
         if (

@@ -43,10 +43,28 @@ def answer(
     skip_too_long: bool = False,
     trust_remote_code: bool = False,
 ) -> pd.DataFrame:
-    """The rows, once for each model, with its greedy text in `generated`.
+    """The rows, once for each model, with its greedy text in `generated`, and `cut_off`.
 
-    Tables read it under `rule="generated"`. A `grader` replaces that reading: given a row, it
-    returns True, False, or None for unreadable. The other arguments are as in `score`.
+    Tables read it under `rule="generated"`. An interrupt gives the whole problems so far.
+
+    Args:
+        rows: A table of prompts and choices.
+        model: A Hub name, `name@revision`, a folder, a `Server`, a loaded model, or a list of
+            those.
+        joiner: The text between prompt and choice.
+        store: The folder for stored results; by default your cache folder.
+        max_new_tokens: The most tokens to write; by default a little more than the longest choice.
+        grader: Replaces our reading: given a row, it returns True, False, or None if unreadable.
+        tokenizer: For a loaded model, or a folder that has none: a name, a folder or a tokenizer.
+        revision: A Hub model's branch, tag or commit.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        dtype: "float32", "bfloat16" or "float16".
+        skip_too_long: Leave out problems that a model cannot fit, in place of an error.
+        trust_remote_code: Let a model run code of its own.
+
+    >>> answers = sb.answer(rows[:1], folder, max_new_tokens=3)
+    >>> sb.accuracy(answers, "generated").n.tolist()
+    [1]
     """
     try:
         if grader:

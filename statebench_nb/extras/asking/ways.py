@@ -27,10 +27,18 @@ def ask(
     seed: int = 0,
     rotate: int = 0,
 ) -> pd.DataFrame:
-    """The same problems put another way, named in the column `asked`.
+    """The same problems put another way, which the column `asked` names.
 
-    `chat` has each model apply its own template. `shots` solved problems, chosen by `seed`, come
-    first. `lettered` lists the choices and scores the letter, after moving each `rotate` places on.
+    Args:
+        rows: A table of prompts and choices.
+        chat: Have each model apply its own chat template.
+        shots: Put this many solved problems first.
+        lettered: List the choices, and score the letter.
+        seed: Chooses the solved problems.
+        rotate: Move each lettered choice this many places on.
+
+    >>> sb.ask(rows, lettered=True).choices.iloc[0]
+    ['A', 'B', 'C', 'D', 'E']
     """
     check_rows(rows)
     if is_ours(rows, "asked") and set(optional(rows, "asked", "plain")) != {"plain"}:

@@ -11,10 +11,18 @@ from ...errors import InputError
 
 @public
 def effects(scores: pd.DataFrame, formula: str, rule: str = "sum", by: By = None) -> pd.DataFrame:
-    """For each model, the `difference` in accuracy for one unit of each term of `formula`.
+    """For each model, the `difference` in accuracy for one unit of each term of a formula.
 
-    The formula is a right-hand side, such as "order * echo". Formats are pooled unless `by` names
-    them. The fit is a linear GEE, so that one format against another gives the paired t-test.
+    The fit is a linear GEE, so that one format against another gives the paired t-test.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        formula: A right-hand side, such as "order * echo".
+        rule: As in `accuracy`.
+        by: Columns to split by. Formats are pooled unless named here.
+
+    >>> sb.effects(scores, "num_variables").term.tolist()
+    ['num_variables', 'num_variables']
     """
     refuse_margin(rule)
     graded, found = marked(scores, rule), []

@@ -170,10 +170,19 @@ def problems(
     variables: Sequence[int] = (4, 8),
     assignments: Sequence[int] = (8, 16, 32),
 ) -> pd.DataFrame:
-    """`each` filler-free problems for every number of variables and of further assignments.
+    """Balanced filler-free problems for the planned study.
 
     They are the first by id that are in neither the write-up's sample, nor the one halfway between
     its problems, nor notebook 8's.
+
+    Args:
+        pool: A table from `load_pool`.
+        each: How many for each size.
+        variables: The numbers of variables.
+        assignments: The numbers of further assignments.
+
+    >>> sb.panel.problems(pool).instance_id.nunique()
+    42
     """
     require(pool, ["instance_id", "filler_proportion", "num_variables", "num_extra_assignments"])
     if not variables or not assignments:

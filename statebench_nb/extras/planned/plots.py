@@ -32,7 +32,16 @@ def hypotheses(
 ) -> Axes:
     """A `compare` table of named pairs: under each name, every model's accuracy on both sides.
 
-    `legend` gives formats other names.
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        legend: Other names for formats.
+        chance: Where to draw a line.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.hypotheses(sb.holm(flips.assign(set="Prose helps")))
     """
     require(table, ["set", "model", "a", "b", "n", "only_a", "only_b", "difference", "p_holm"])
     table = table.sort_values("set", key=lambda sets: pd.factorize(sets)[0], kind="stable")
@@ -64,7 +73,18 @@ def effects(
     label: str = "Effect in points",
     **style: Unpack[Style],
 ) -> Axes:
-    """An `effects` table: each term's estimate for each model."""
+    """An `effects` table: each term's estimate for each model.
+
+    Args:
+        table: The table to draw.
+        ax: Axes of your own to draw in.
+        label: The title of its axis.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.effects(sb.effects(scores, "num_variables"))
+    """
     require(table, ["model", "term", "n", "difference", "low", "high"])
     names, terms = labels(table, ["model", *keys_of(table, "term")]), table.term.astype(str)
     ax = layout.rows(terms, names, ax)
@@ -86,7 +106,19 @@ def accuracy_against(
     series: str = "formatter",
     **style: Unpack[Style],
 ) -> np.ndarray:
-    """An `accuracy` table against `x`, a number for each format; a panel for each model."""
+    """An `accuracy` table against `x`, a number for each format; a panel for each model.
+
+    Args:
+        table: The table to draw.
+        x: A column with a number for each format.
+        label: The title of its axis.
+        series: The column that gives the colours.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.accuracy_against(sb.accuracy(scores), "ties")
+    """
     axes = [ax for ax, _ in _scatter(table, x, label or literal(x), series)]
     layout.caption(
         axes[0],
@@ -101,7 +133,16 @@ def accuracy_against(
 
 @layout.styled
 def predictions(table: pd.DataFrame, **style: Unpack[Style]) -> np.ndarray:
-    """An `accuracy` table against its column `predicted`, beside the constant guess in `mean`."""
+    """An `accuracy` table against its column `predicted`, beside the constant guess in `mean`.
+
+    Args:
+        table: The table to draw.
+        names: What to print for any model, format or condition.
+        palette: Colours, as in seaborn.
+        order: The levels to draw, in order.
+
+    >>> ax = sb.plot.predictions(sb.accuracy(scores).assign(predicted=0.7, mean=0.5))
+    """
     require(table, ["mean"])
     drawn = _scatter(table.assign(chance=np.nan), "predicted", "Predicted accuracy", "formatter")
     for ax, own in drawn:

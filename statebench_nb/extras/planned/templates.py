@@ -25,7 +25,15 @@ _SLOT = r"\$\{?(?:name|value)\b\}?"
 
 @public
 def templates(formats: FormatLike | Iterable[FormatLike], wording: Wording = None) -> pd.DataFrame:
-    """One row for each format: its texts with `$name` and `$value`, its words and its order."""
+    """One row for each format: its texts with `$name` and `$value`, its words and its order.
+
+    Args:
+        formats: Built-in names, YAML files or variants.
+        wording: None for ours, "hub", or a folder of the dataset's format files.
+
+    >>> sb.templates("spreadsheet-cells").statement[0]
+    'Enter $value in $name.'
+    """
     return pd.DataFrame(_described(find_format(spec, wording)) for spec in as_list(formats))
 
 

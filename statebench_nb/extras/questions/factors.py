@@ -22,7 +22,14 @@ def factors(
 ) -> pd.DataFrame:
     """Which trait of a format matters: its best level minus its worst, the others held fixed.
 
-    `columns` have one value for each format. By default they are the factors of `reformat`'s grid.
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        columns: With one value for each format; by default the factors of `reformat`'s grid.
+        rule: As in `accuracy`.
+
+    >>> prose = scores.assign(prose=scores.formatter == "ruler")
+    >>> sb.factors(prose, ["prose"]).best_level.tolist()
+    ['True', 'True']
     """
     names = [columns] if isinstance(columns, str) else list(columns or FACTORS)
     require(scores, ["formatter", *names])

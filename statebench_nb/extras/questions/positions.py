@@ -10,7 +10,16 @@ from ...errors import InputError
 
 @public
 def positions(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
-    """For each model and `place` in the list: the `share` of answers, and of `right` ones."""
+    """For each model and `place` in the list: the `share` of answers, and of `right` ones.
+
+    Args:
+        scores: A table from `score`, `answer` or `watch`.
+        rule: As in `accuracy`.
+        by: Columns to split by. Formats and orders are pooled unless named here.
+
+    >>> sb.positions(sb.score(sb.ask(rows[:1], lettered=True), folder)).place.tolist()
+    [1, 2, 3, 4, 5]
+    """
     if not (listed := choices_are_listed(scores)).any():
         raise InputError(
             "No prompt lists its choices. Use `reformat`, or ask(rows, lettered=True)."

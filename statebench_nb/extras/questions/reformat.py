@@ -58,7 +58,23 @@ def reformat(
     budget: int | None = None,
     usual: bool | None = None,
 ) -> pd.DataFrame:
-    """Rows: each question in every template, or in `size` formats of a built-in grid."""
+    r"""Rows: each question in many formats that mean the same.
+
+    Args:
+        questions: A table from `questions`.
+        templates: Texts with `$question`. With `$choices` the letter is scored; without, the text.
+        size: Or this many formats of a built-in grid (16).
+        seed: Fixes every random choice.
+        examples: Solved questions, or their files, to put first. Each question gets its subject's.
+        instruction: Opens each prompt, and may hold `$subject`. With `usual` and subjects, MMLU's.
+        orders: Ask each in this many orders of its choices, numbered in the column `order`.
+        budget: Ask each in only this many formats. `spread` then estimates the rest.
+        usual: Add MMLU's own prompt as the first format. By default it is added if there are
+            examples, an instruction or several subjects.
+
+    >>> sb.reformat(questions, "Q: $question\n$choices\nA:").prefix[0]
+    'Q: Two and two?\nA. four\nB. five\nA:'
+    """
     _check(questions)
     subjects = set(optional(questions, "subject"))
     if usual is None:

@@ -66,7 +66,22 @@ def questions(
     columns: Sequence[str] | None = None,
     answer_is: str | None = None,
 ) -> pd.DataFrame:
-    """Multiple-choice questions, from files as they are published or from a table."""
+    """Multiple-choice questions, from files as they are published or from a table.
+
+    Args:
+        source: A file, a folder, a list of those, a DataFrame or a `datasets.Dataset`.
+        question: Its column, if not called as usual; or several, to be joined. A dot leads into a
+            nested column, as in "question.stem".
+        choices: One column of lists, or several columns.
+        answer: Its column, or a file with one answer to a line.
+        columns: The names of the columns, for a file with no header.
+        answer_is: "letter", "index", "number" (from 1) or "text", if answers could be read two
+            ways.
+
+    >>> table = pd.DataFrame(dict(question=["2 + 2?"], A="four", B="five", answer="A"))
+    >>> sb.questions(table).choices[0]
+    ['four', 'five']
+    """
     if answer_is not in (None, *READINGS):
         raise InputError(f"answer_is is one of {', '.join(READINGS)}; not {answer_is!r}.")
     if isinstance(columns, str):

@@ -88,7 +88,19 @@ def report(
     by: By = None,
     **options: Any,
 ) -> Path:
-    """Score `rows` (by default the write-up's sample) and write one self-contained HTML page."""
+    """Score models, and write one self-contained HTML page of the findings.
+
+    Args:
+        models: As `model` in `score`.
+        rows: In two formats or more; by default the write-up's sample.
+        out: The file, or its folder. An earlier report of other rows is kept aside.
+        rule: As in `accuracy`.
+        by: Further columns to split by.
+        options: As in `Study`.
+
+    >>> sb.report(sb.MODELS[0], rows[:30], "formats.html").name
+    'formats.html'
+    """
     if (out := Path(out).expanduser()).is_dir():
         out = out / "report.html"
     refuse_foreign(out.parent, [out.name])

@@ -14,9 +14,17 @@ from .served import Served
 
 
 class Server:
-    """Goes wherever a model goes. `model` chooses among several that it serves.
+    """A running inference server. It goes wherever a model goes.
 
-    A key is read from the environment variable `key_variable`, and is sent to `url` alone.
+    Args:
+        url: Its address.
+        model: Which of its models to use, if it has several.
+        key_variable: The environment variable that holds its key, which is sent to `url` alone.
+        concurrency: The most rows in flight.
+        timeout: Seconds to wait for one reply.
+
+    >>> sb.Server("http://localhost:8080", "my-model")
+    my-model@localhost:8080
     """
 
     @public
