@@ -35,8 +35,15 @@ def pool():
 
 
 @pytest.fixture
+def not_laid_out(monkeypatch):
+    """For notebooks that are run a second time. Their first run lays out and saves every figure."""
+    monkeypatch.setattr("statebench_nb.plot.layout.grow", lambda *_: 0)
+    monkeypatch.setattr("statebench_nb.plot.images.images_of", lambda *_: ({"png": b""}, ""))
+
+
+@pytest.fixture(autouse=True)
 def pool_made_once(pool, monkeypatch):
-    """For notebooks run in this process, which would each spend seconds on the same pool."""
+    """Notebooks and commands that run in this process would each spend seconds on the same pool."""
     for module in map(import_module, ("statebench_nb.extras.load", "statebench_nb.study")):
         monkeypatch.setattr(
             module, "regenerate_pool", lambda w: regenerate_pool(w) if w else pool.copy()

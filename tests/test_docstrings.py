@@ -28,7 +28,6 @@ def names(pool, sample):
     return given | dict(flips=flips, questions=sb.questions(questions))
 
 
-@pytest.mark.usefixtures("pool_made_once")
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_docstring(name, names, tiny_folder, tmp_path, monkeypatch):
     text = inspect.getdoc(PUBLIC[name])

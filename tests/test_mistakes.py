@@ -58,6 +58,7 @@ def calls(pool, sample):
     }
 
 
+@pytest.mark.usefixtures("not_laid_out")
 def test_no_wrong_argument_ends_in_a_raw_error(calls, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     raw, refused = [], 0

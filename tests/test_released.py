@@ -68,7 +68,7 @@ def test_modules_that_ran_as_programs(module, flag):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.usefixtures("pool_made_once")
+@pytest.mark.usefixtures("not_laid_out")
 @pytest.mark.parametrize(
     "path", sorted(RELEASED.glob("*/notebooks/*")), ids=lambda p: f"{p.parts[-3]}-{p.stem}"
 )

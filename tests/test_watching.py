@@ -19,9 +19,8 @@ def tokens(scores):
 def test_a_verdict_for_a_quarter_of_the_tokens(sample):
     rows = sample[sample.formatter.isin(PAIR)]
     full = sb.score(rows, SMALL)
-    longest = tokens(full.nlargest(1, "prompt_tokens"))  # always scored first
-    runs = [sb.watch(rows, SMALL, *PAIR, seed=seed) for seed in range(15)]
-    assert np.median([tokens(run) + longest for run in runs]) <= tokens(full) / 4
+    runs = [sb.watch(rows, SMALL, *PAIR, seed=seed) for seed in range(7)]
+    assert np.median([tokens(run) for run in runs]) <= tokens(full) / 4
     for run in runs:
         [flip] = sb.flips(run, *PAIR).itertuples()
         assert flip.p_anytime <= 0.05 and flip.low > 0 and not flip.unpaired

@@ -14,7 +14,7 @@ Spell = Callable[[str], str]
 
 
 def checked_names(names: Mapping[str, str] | None) -> dict[str, str]:
-    if not isinstance(names or {}, Mapping) or isinstance(names, pd.DataFrame):
+    if names is not None and not isinstance(names, Mapping):
         raise InputError("names is a dict from a model, format or condition to what is printed.")
     return {str(key): str(typed) for key, typed in (names or {}).items()}
 

@@ -71,6 +71,13 @@ class Problem:
         }
 
 
+def _problem(source: Source, family: str) -> Problem:
+    return (_short_problem if source.extra_assignments <= 256 else Problem)(source, family)
+
+
+_short_problem = cache(Problem)
+
+
 @public
 def generate(
     formats: FormatLike | Iterable[FormatLike],
@@ -96,7 +103,7 @@ def generate(
             continue
         shown = [f for f in forms if source.design != 3 or _is_code(f)]
         if shown:
-            problem = Problem(source, family)
+            problem = _problem(source, family)
             rows += [problem.row(form, source.filler, wording, "original") for form in shown]
     if not rows:
         raise InputError(f"No problem has at most {max_assignments} assignments; the least is 11.")
@@ -108,7 +115,7 @@ def regenerate_pool(wording: Wording) -> pd.DataFrame:
     lengths = _published_lengths()
     short = set(lengths.index[(lengths[list(POOL_LIMITS)] < pd.Series(POOL_LIMITS)).all(axis=1)])
     candidates = (s for s in sources().values() if s.design != 3 and s.extra_assignments <= 256)
-    problems = (Problem(source, "r-trivial") for source in candidates)
+    problems = (_problem(source, "r-trivial") for source in candidates)
     rows = [
         problem.row(form, problem.source.filler, wording, "original")
         for problem in problems
@@ -146,7 +153,7 @@ def render(
     if condition is None and filler != _KEEP:
         condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
 
-    problem_for = cache(lambda source_id, family: Problem(sources()[source_id], family))
+    problem_for = cache(lambda source_id, family: _problem(sources()[source_id], family))
     require(rows, ["formatter"] if family else ["formatter", "complexity"])
     formats = None if formats is None else as_list(formats)
     if formats is None and (rows.formatter == "canonical").any():

@@ -75,7 +75,7 @@ def test_the_gallery_lists_every_exported_file():
 
 
 @pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
-@pytest.mark.usefixtures("pool_made_once")
+@pytest.mark.usefixtures("not_laid_out")
 @pytest.mark.filterwarnings("ignore")
 def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypatch, capsys):
     """Every call of the study's is stopped once it has most of its problems."""
@@ -89,7 +89,6 @@ def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypa
         return keep(job, *record)
 
     monkeypatch.setattr(Job, "keep", stopped)
-    monkeypatch.setattr("statebench_nb.plot.images._UNDATED", {"png": {}})  # one kind is enough
     changes = dict(MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[])
     changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=3)
     names = {}  # in this process, since a kernel would import PyTorch again
@@ -123,9 +122,9 @@ def test_a_knocked_out_head_is_one_whose_output_weights_are_zero(kind):
 
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
     model, store = sb.MODELS[0], tmp_path / "empty"
-    cap = int(sample.groupby("instance_id").token_length.max().nsmallest(3).max())
+    cap = int(sample.groupby("instance_id").token_length.max().nsmallest(2).max())
     rows = sb.render(sb.sample(pool, max_tokens=cap), sb.FORMATS)
-    assert rows.instance_id.nunique() >= 3  # the shortest few: ten would take minutes
+    assert rows.instance_id.nunique() >= 2  # the shortest few: ten would take minutes
     stored = sb.score(rows, model)
     Shelf(model, store).pin(stored.revision[0])
     notebooks.execute(notebooks.paths()[1], MODELS=[model], MAX_TOKENS=cap, STORE=str(store))

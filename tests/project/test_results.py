@@ -181,7 +181,7 @@ def test_the_prose_on_order_and_echo():
     cells = exported("word-order-crossed")
     crossed = cells.accuracy[cells.orders.str.match("name\nvalue|value\nname")]
     mirrored = cells[(cells.orders == "value\nvalue\necho") & (cells.formatter == "integer-code")]
-    plain = cells[(cells.orders == "value\nvalue") & (cells.formatter == "integer-code")]
+    plain = cells[(cells.orders == "value\nname") & (cells.formatter == "integer-code")]
     echo = mirrored.accuracy.to_numpy() - plain.accuracy.to_numpy()
     gained = exported("order-contrasts").points
     effects = exported("word-order-effects", "term")

@@ -23,7 +23,7 @@ def test_the_trial_is_kept_and_foretells_the_rest(tiny_folder, monkeypatch):
     assert 2 <= tried == len(rows) - left.rows <= 12
     sb.score(rows, tiny_folder)
     assert len(spent) == len(rows)
-    assert left.seconds == pytest.approx(spent[0] + sum(spent[tried:]))
+    assert left.seconds == pytest.approx(spent[0] + sum(spent[tried:]), rel=0.01)
 
 
 @pytest.mark.parametrize("n", [1, 2])

@@ -141,7 +141,7 @@ def test_remote_code_runs_only_when_asked_for(tmp_path, monkeypatch):
         (dict(device="cuda:99"), "not available"),
         (dict(dtype="int8"), "dtype is one of"),
         (dict(revision="main"), "for Hub names"),
-        (dict(tokenizer="gpt2"), "goes with one loaded model"),
+        (dict(tokenizer="gpt2"), "makes tokens that .* lacks"),
     ],
 )
 def test_bad_options(tiny_folder, options, message):
@@ -257,3 +257,8 @@ def test_a_containers_memory_limit(tmp_path, line, folder, limit, used):
     (group / f"memory.{limit}").write_text("5000\n")
     (group / "memory.stat").write_text(f"{used} 2000\nfile 900\n")
     assert main_memory(tmp_path) == 3000
+
+
+def test_a_stock_model_that_also_ships_code_needs_no_trust(tmp_path):
+    folder = edit_config(tiny.save(tmp_path / "m"), auto_map={"AutoModelForCausalLM": "own.Model"})
+    assert len(sb.score(tiny.rows(9), folder)) == 1

@@ -62,10 +62,14 @@ class Loader:
         """The model's shape, with no weights."""
         if not isinstance(self.identity.source, str):
             return self.identity.source
-        config = self.config()
+        options = self._options(config := self.config())
+        known = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+        fetched = known and not known.__module__.startswith("transformers.")
+        if fetched or not self.trust_remote_code:  # `from_config` takes it only to fetch code
+            options.pop("code_revision", None)
         with _explained(self.identity.label), torch.device("meta"):
             return _maker(config).from_config(
-                config, trust_remote_code=self.trust_remote_code, **self._options(config)
+                config, trust_remote_code=self.trust_remote_code, **options
             )
 
     def stream(self, work: Callable[[PreTrainedModel], Iterator[T]]) -> Generator[T, None, None]:
