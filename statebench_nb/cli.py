@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import statebench_nb as sb
@@ -23,7 +24,8 @@ _MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each wi
 
 def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        once = cache(say)
+        warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
         try:
             args = parser().parse_args(argv)
             {"run": run, "init": _init, "store": _store}[args.command](args)

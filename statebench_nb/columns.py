@@ -47,7 +47,7 @@ DECLARED = {
     "dataset_revision": Setting("release {}", _STATEBENCH),
     "order": Setting("order of the choices: {}", ("orders",)),
     "budget": Setting("on a budget of {} formats a question", ("budget_seed",)),
-    "shots": Setting("{} solved examples first", ("examples_from",)),
+    "shots": Setting("solved examples before each question: {}", ("examples_from",)),
     "asked": Setting("asked: {}", ("ask_spec",), "plain"),
 }
 SETTINGS = tuple(DECLARED)

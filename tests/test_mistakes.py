@@ -2,12 +2,14 @@
 
 import inspect
 import warnings
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
 import statebench_nb as sb
+from statebench_nb import errors
 from statebench_nb.analysis import tables
 
 WRONG = ["nonsense", -3, None, [], [object()], pd.DataFrame({"x": [1]})]
@@ -101,3 +103,12 @@ def test_none_may_be_given_where_it_is_the_default(calls):
     for function in (sb.score, sb.render, sb.sample, sb.compare, sb.export):
         defaults = {n: p.default for n, p in inspect.signature(function).parameters.items()}
         assert len(function(**defaults | calls[function]))
+
+
+def test_a_notebook_gets_a_warning_once_for_each_cell_and_with_no_path(monkeypatch):
+    shell = SimpleNamespace(execution_count=1)
+    monkeypatch.setattr(errors, "notebook_shell", lambda: shell)
+    with warnings.catch_warnings(record=True, action="always") as said:
+        for shell.execution_count in (1, 1, 1, 2):  # noqa: B020
+            errors.warn("Look out.")
+    assert [warning.filename for warning in said] == ["statebench_nb"] * 2

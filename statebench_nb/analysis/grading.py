@@ -10,7 +10,8 @@ from ..arguments import public
 from ..columns import STAMP, is_ours
 from ..errors import InputError, warn
 from ..hooks import extra
-from ..rows import describe, is_index, optional, refuse_rows, rename_clashes, require
+from ..rows import is_index, optional, refuse_rows, rename_clashes, require
+from ..words import counted
 
 RULES = ("sum", "token", "char", "byte", "pmi")
 GRADED_RULES = ("probability", "margin")  # how sure of the right choice, and not whether right
@@ -105,8 +106,9 @@ def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
             answers[position] = right[position]
         right[position], counts[position] = texts.index(texts[right[position]]), len(set(texts))
     if repeats:
-        names = ", ".join(dict.fromkeys(describe(scores, at) for at in list(repeats)[:5]))
-        warn(f"A choice is listed twice in {len(repeats)} of the rows, and counts as one: {names}.")
+        ids = list(map(str, scores.instance_id.iloc[list(repeats)].unique()))
+        which = f"{counted(len(ids), 'problem')}, and counts as one: {', '.join(ids[:5])}"
+        warn(f"A choice is listed twice in {which}{' and more' if ids[5:] else ''}.")
     share, tie = best[np.arange(len(best)), right] / best.sum(axis=1), best.sum(axis=1) > 1
     correct = share if rule == "shared" else share == 1
     if rule in GRADED_RULES:

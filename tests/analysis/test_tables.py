@@ -108,7 +108,7 @@ def test_equal_texts_are_one_answer():
     rows = scores(a=[[-1, -2, -1, -3], [-1.001, -2, -1, -3], [-1, -1, -1, -3]]).assign(
         choices=[["4", "6", "4", "8"]] * 3
     )
-    with pytest.warns(UserWarning, match=r"listed twice in 3 of the rows.*0 \(a\)"):
+    with pytest.warns(UserWarning, match=r"listed twice in 3 problems.*: 0"):
         graded = sb.grade(rows)
     assert (list(graded.correct), list(graded.tie)) == ([True, True, False], [False, False, True])
 

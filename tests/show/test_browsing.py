@@ -64,3 +64,10 @@ def test_rules_are_compared_and_obeyed():
     menu, page = show.picker(other, "<a>", "b", rule="token").children
     assert menu.value.startswith("1. both: right only as <a> (both <a>")
     assert "✓→ -1.0000" in read(page.value)[0]
+
+
+def test_any_generated_answer_can_be_opened_and_one_that_was_cut_off_says_so():
+    answers = SCORES[:2].drop(columns="logliks").assign(generated="no", cut_off=[False, True])
+    menu, page = show.picker(answers.assign(generated="no."), "<a>", "b", rule="generated").children
+    assert "both: right in neither" in menu.value
+    assert read(page.value)[0].count("cut off") == 1

@@ -36,6 +36,8 @@ body {font: 16px/1.5 system-ui, sans-serif; max-width: 56em; margin: 2em auto; p
 p, li {overflow-wrap: anywhere} img {max-width: 100%%} small {color: #444} h1 {line-height: 1.2}
 .table {overflow-x: auto} table {border-collapse: collapse; font-size: 14px}
 td, th {padding: 0.2em 0.6em; text-align: left} thead {border-bottom: 1px solid}
+pre[tabindex] {display: flex; flex-direction: column-reverse} /* scrolled to the question */
+@media (max-width: 500px) {table {font-size: 12px} td, th {padding: 0.2em 0.25em}}
 </style></head><body><h1>How much of the score belongs to the prompt's format?</h1>
 %s
 </body></html>
@@ -177,10 +179,10 @@ def _parts(scores: pd.DataFrame, rule: str, tables: Tables, names: dict[str, str
         f"it.</p>{_example(scores, rule, names)}"
     )
     yield "<h2>Method</h2>"
-    for setting, own in levels.groupby(
+    for _, own in levels.groupby(
         labels(levels, ["model", *keys_of(levels, "formatter")]), sort=False
     ):
-        yield f"<p>{escape(method(own, setting))}</p>"
+        yield f"<p>{escape(method(own))}</p>"
     libraries = listed(
         f"{name} {version(name)}" for name in ("transformers", "torch", "statsmodels")
     )
