@@ -76,7 +76,7 @@ def main() -> None:
         logs = sb.load_samples(work / "logs")
         assert list(logs.prefix) == list(usual.prefix)
         gap = np.abs(np.array(list(logs.logliks)) - list(usual.logliks)).max()
-        right = [sb.accuracy(s.assign(formatter="all")).correct[0] for s in (usual, logs)]
+        right = [sb.accuracy(s.assign(formatter="all")).correct.item() for s in (usual, logs)]
         print(f"Its MMLU task: {taken:.0f} s, {taken / seconds:.1f} times ours. Scores differ by")
         print(f"{gap:.5f} at most. Right of {len(usual)}, ours and its: {right}", flush=True)
 

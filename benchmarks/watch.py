@@ -48,7 +48,7 @@ def without_a_model(sample: pd.DataFrame) -> None:
                     {r: replayed(own, a, b, r) for r in ("sum", "margin")}
                 )
     table = pd.DataFrame(found).T
-    table["share of tokens"] = table["margin", "tokens"] / table["sum", "tokens"]
+    table["margin", "share of tokens"] = table["margin", "tokens"] / table["sum", "tokens"]
     print(
         table.loc[(MODEL, *PAIR)],
         f"Medians of {len(table)} decisive pairs:",

@@ -6,7 +6,9 @@ import pytest
 import tiny
 
 import statebench_nb as sb
+from statebench_nb.analysis.anytime import p_anytime
 from statebench_nb.scoring.job import Job
+from statebench_nb.scoring.requests import problem_order
 
 SMALL, PAIR = sb.MODELS[0], ["ruler", "spreadsheet-cells"]
 ROWS = pd.concat([tiny.rows(*[2100] * 12, formatter=name, seed=n) for n, name in enumerate("ab")])
@@ -66,18 +68,27 @@ def test_a_wrong_name_is_found_before_any_work(tiny_folder, tmp_path):
     assert not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_families_are_watched_in_whole_pairs(sample, seed, tiny_folder, monkeypatch):
-    families = "r-trivial", "aperiodic"
-    rows = pd.concat(sb.render(sample[:90], "integer-code", f, filler=None) for f in families)
-    right = {(r.prefix, *r.choices): r.correct_choice_index for r in rows.itertuples()}
+@pytest.mark.parametrize("harder", [0, 0.6])
+def test_families_are_watched_in_whole_pairs(pool, harder, tiny_folder, monkeypatch):
+    """It stops where the e-value of the pairs does, whose error rate test_anytime.py simulates."""
+    families, problems = ("r-trivial", "aperiodic"), sb.sample(pool, size=50, max_tokens=900)
+    rows = pd.concat(sb.render(problems, "integer-code", f, filler=None) for f in families)
+    rows["missed"] = (np.random.default_rng(0).random(100) < harder) & (np.arange(100) >= 50)
+    picks = {
+        (r.prefix, *r.choices): (r.correct_choice_index + r.missed) % 5 for r in rows.itertuples()
+    }
 
-    def always_right(self, requests):
+    def answering(self, requests):
         for r in requests:
-            logliks = [[-2.0 + (i == right[r.prompt, *r.choices])] for i in range(5)]
+            logliks = [[-2.0 + (i == picks[r.prompt, *r.choices])] for i in range(5)]
             yield r.key, {"token_logliks": logliks, "prompt_tokens": 1}
 
-    monkeypatch.setattr("statebench_nb.scoring.local.backend.Local.score", always_right)
+    monkeypatch.setattr("statebench_nb.scoring.local.backend.Local.score", answering)
+    monkeypatch.setattr(sb.watching, "monotonic", lambda: 0)  # so that it looks after every row
+    flips = rows.groupby("source_instance_id").missed.sum()[
+        problem_order(rows.source_instance_id, 0)
+    ]
+    stop = next((n for n, k in enumerate(flips.cumsum(), 1) if p_anytime(k, 0) <= 0.05), 50)
     for _ in ("an empty store", "a full one"):
-        scores = sb.watch(rows, tiny_folder, *families, on="complexity", seed=seed)
-        assert (scores.attrs["ended"], len(scores)) == ("finished", 60)
+        assert len(sb.watch(rows, tiny_folder, *families, on="complexity")) == 2 * stop
+    assert (stop < 50) == bool(harder)

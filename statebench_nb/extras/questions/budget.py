@@ -78,11 +78,14 @@ def whole_grids(right: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     def clusters(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From five numbers between 0 and 1: centres, variances and likelihoods."""
         centre, sd, apart, share, wider = unit.T[:, :, None]
-        centre, sd = seen.mean() + (centre - 0.5) * 8 * reach / np.sqrt(len(seen)), 3 * reach * sd
+        # Squaring favours a small spread, so that few answers do not suggest a large one.
+        centre, sd = (
+            seen.mean() + (centre - 0.5) * 8 * reach / np.sqrt(len(seen)),
+            3 * reach * sd**2,
+        )
         shares = np.array([0.05 + 0.9 * share, 0.95 - 0.9 * share])
         centres = centre + sd * apart * np.sqrt(shares[::-1] / shares) * [[[-1]], [[1]]]
         variances = sd**2 * (1 - apart**2) * np.array([wider, 1 - wider]) / shares
-        variances += found.noise / len(right)  # the whole grid has some noise of its own
         total = variances + noise
         return (
             centres,
@@ -93,7 +96,7 @@ def whole_grids(right: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     def log_likelihood(unit: np.ndarray) -> np.ndarray:
         return np.log(clusters(unit)[2].sum(axis=0)).sum(axis=1)
 
-    # Draw from a flat prior, resample by likelihood, and spread the copies by Metropolis steps.
+    # Draw from the prior, resample by likelihood, and spread the copies by Metropolis steps.
     fits = log_likelihood(unit := rng.random((_CANDIDATES, 5)))
     weights = np.exp(fits - fits.max())
     kept = rng.choice(_CANDIDATES, _DRAWS, p=weights / weights.sum())
