@@ -6,7 +6,7 @@ import tiny
 import statebench_nb as sb
 from statebench_nb.cli import main
 
-pytestmark = [pytest.mark.filterwarnings("ignore:Moved"), pytest.mark.usefixtures("not_laid_out")]
+pytestmark = pytest.mark.filterwarnings("ignore:Moved")
 
 
 def run(out, *more):
