@@ -190,3 +190,17 @@ def test_a_favourite_place_is_said_wherever_an_accuracy_is(capsys):
         assert "(place 1 in 8 of 8)" in sb.export(table, "t")[0].with_suffix(".txt").read_text()
     sb.show.extremes(sb.accuracy(scores))
     assert "place 1 in 8 of 8" in capsys.readouterr().out
+
+
+def test_the_report_opens_with_a_best_score_that_is_a_favourite_place():
+    from statebench_nb.extras.report.findings import findings, opening
+
+    rows = sb.reformat(
+        quiz("x", "y", questions="pqrstuvw"), ["$question $choices", "$choices $question"]
+    )
+    scores = rows.assign(
+        model="m",
+        correct_choice_index=[0, 1] * 8,
+        logliks=[[-1, -2]] * 8 + [[-2, -1], [-1, -2]] * 4,
+    )
+    assert "In its best format, m picks place 1 in 8 of 8" in opening(scores, findings(scores))[2]

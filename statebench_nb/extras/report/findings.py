@@ -65,7 +65,7 @@ def opening(scores: pd.DataFrame, tables: Tables) -> list[str]:
     levels = tables["accuracy"]
     said = [_what(scores, levels), _level(levels)]
     if "spread" in tables:
-        said.append(_spread(tables["spread"]))
+        said.append(_spread(tables["spread"]) + _lucky_best(levels))
     if "factors" in tables:
         said.append(_drivers(tables["factors"]))
     if "rankings" in tables:
@@ -129,6 +129,16 @@ def _spread(table: pd.DataFrame) -> str:
     return (
         f"Over the formats it {'is estimated to run' if 'median' in table else 'runs'} "
         f"{listed(parts)}."
+    )
+
+
+def _lucky_best(levels: pd.DataFrame) -> str:
+    """A best score may say only that a model's favourite place is often the right one."""
+    best = levels[levels.accuracy == levels.groupby("model").accuracy.transform("max")]
+    return "".join(
+        f" In its best format, {who} picks {row['favourite']} answers."
+        for who, row in _each(best.drop_duplicates("model"))
+        if isinstance(row.get("favourite"), str)
     )
 
 

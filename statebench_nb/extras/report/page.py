@@ -162,7 +162,8 @@ def _parts(scores: pd.DataFrame, rule: str, tables: Tables, names: dict[str, str
             yield f"<h2>{heading}</h2><p>{escape(about)}</p>{_table(table, titles)}"
             if name in ("spread", "rankings"):
                 yield as_html_image(
-                    getattr(plot, name)(table), alt=f"{heading}, as in the table above."
+                    getattr(plot, name)(renamed(table, names)),
+                    alt=f"{heading}, as in the table above.",
                 )
     yield "<h2>The formats</h2>"
     if set(FACTORS) <= set(scores):
