@@ -118,7 +118,7 @@ def test_the_key_is_in_no_message_and_follows_no_redirect(server, status):
     ("fault", "message"), [(503, "run again to resume"), ("swap", "has changed")]
 )
 def test_a_server_that_dies_or_changes_costs_the_rows_in_flight(server, tmp_path, fault, message):
-    server.faults = dict.fromkeys(range(15, 99), fault)  # after the probes and one row
+    server.faults = dict.fromkeys(range(13, 99), fault)  # after the probes and one row
     with pytest.raises((ConnectionError, ValueError), match=message):
         sb.score(ROWS, sb.Server(server.url, concurrency=1))
     assert len(list(tmp_path.rglob("*.parquet"))) == 1

@@ -38,7 +38,9 @@ class Served:
         """Its template's text; or else a reply to a chat, and the tokens that it made of that."""
         return self._manner()
 
+    @cached_property
     def cannot_be_told_apart(self) -> str:
+        """Why not, if so. Asked once, so that whatever is stored is also checked."""
         if not self.why_not:
             return "" if self._scores_alike() else "gives one text different scores"
         if "temperature" not in self.api.greedy or self._manner() != self.manner:
@@ -59,7 +61,7 @@ class Served:
 
     def _each(self, work: Callable[[Request], Record], requests: list[Request]) -> Results:
         """In rounds. Between two, nothing is in flight, and the server is checked."""
-        pool, steady = ThreadPoolExecutor(self.concurrency), not self.cannot_be_told_apart()
+        pool, steady = ThreadPoolExecutor(self.concurrency), not self.cannot_be_told_apart
         chats = any(request.chat for request in requests)
         try:
             for start in range(0, len(requests), self.concurrency):

@@ -62,7 +62,7 @@ class Server:
         revision = f"server-{digest(served.api.reported, served.fingerprint)[:24]}"
         label = f"{served.api.name}@{urlsplit(self.url).netloc}"
         former = Identity(label, revision, Shelf(revision, store), served, dtype="server")
-        if why := served.cannot_be_told_apart():
+        if why := served.cannot_be_told_apart:
             note(f"{label} {why}, so it cannot be told from its successor, and nothing is stored.")
             return replace(former, shelf=Unstored(), former=former)
         return replace(former, former=former, manner=lambda: digest(served.manner))
