@@ -5,15 +5,13 @@ FOLDER holds files such as anatomy_val.csv and anatomy_dev.csv.
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from commands import timed, timed_lm_eval
 
 import statebench_nb as sb
 
@@ -25,23 +23,12 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 
 
-def timed(*command: object) -> tuple[float, str]:
-    start = time.perf_counter()
-    said = subprocess.check_output([sys.executable, *map(str, command)], stderr=subprocess.DEVNULL)
-    return time.perf_counter() - start, said.decode()
-
-
 def ours(rows: pd.DataFrame, work: Path) -> tuple[float, pd.DataFrame]:
     rows.to_parquet(path := work / "rows.parquet")
     with tempfile.TemporaryDirectory() as empty:
         seconds, memory = timed("-c", JOB.format(path=str(path), model=MODEL, store=empty))
     print(f"Ours: {len(rows)} rows in {seconds:.0f} s, {float(memory):.2f} GB", flush=True)
     return seconds, pd.read_parquet(path)
-
-
-def theirs(tasks: list[str], work: Path, *more: object) -> float:
-    options = ["--model_args", f"pretrained={MODEL},dtype=float32", "--device", "cpu", *more]
-    return timed("-m", "lm_eval", *options, "--include_path", work, "--tasks", ",".join(tasks))[0]
 
 
 def local_task(subject: str, folder: Path, work: Path) -> str:
@@ -72,7 +59,7 @@ def main() -> None:
         seconds, usual = ours(rows[rows.formatter == "usual"], work)
         tasks = [local_task(subject, args.folder, work) for subject in usual.subject.unique()]
         logged = ["--num_fewshot", 5, "--log_samples", "--output_path", work / "logs"]
-        taken = theirs(tasks, work, *logged)
+        taken = timed_lm_eval(MODEL, tasks, work, *logged)
         logs = sb.load_samples(work / "logs")
         assert list(logs.prefix) == list(usual.prefix)
         gap = np.abs(np.array(list(logs.logliks)) - list(usual.logliks)).max()
@@ -91,8 +78,11 @@ def main() -> None:
             "some": plain[:: args.every],
         }.items():
             sb.export_task(part, task, work, joiner="")
-        start = theirs(["one"], work)
-        runs = {size: theirs(["some"], work, "--batch_size", size) - start for size in (1, 4)}
+        start = timed_lm_eval(MODEL, ["one"], work)
+        runs = {
+            size: timed_lm_eval(MODEL, ["some"], work, "--batch_size", size) - start
+            for size in (1, 4)
+        }
         whole = (
             start
             + min(runs.values())

@@ -1,13 +1,11 @@
 """What a verdict costs: replayed on stored scores, and for real beside lm-evaluation-harness."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from commands import timed, timed_lm_eval
 
 import statebench_nb as sb
 from statebench_nb.analysis.anytime import p_anytime
@@ -57,18 +55,11 @@ def without_a_model(sample: pd.DataFrame) -> None:
     )
 
 
-def timed(*command: str) -> tuple[float, str]:
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, done.stdout
-
-
 def lm_eval(rows: pd.DataFrame) -> float:
     """Seconds for the whole command. Logits at every position leave room for one row a batch."""
     with tempfile.TemporaryDirectory() as folder:
         sb.export_task(rows, "pair", folder, tokenizer=MODEL)
-        options = ["--model_args", f"pretrained={MODEL},dtype=float32", "--device", "cpu"]
-        return timed("-m", "lm_eval", *options, "--include_path", folder, "--tasks", "pair")[0]
+        return timed_lm_eval(MODEL, ["pair"], folder)
 
 
 def main() -> None:

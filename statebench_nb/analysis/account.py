@@ -77,6 +77,12 @@ def measure(table: pd.DataFrame) -> str:
     return listed(dict.fromkeys(found), "or").capitalize()
 
 
+def measured_thing(table: pd.DataFrame) -> str:
+    """`measure`, as the subject of a sentence."""
+    measured = measure(table).lower()
+    return measured if measured.startswith("accuracy") else f"the {measured}"
+
+
 def described(table: pd.DataFrame, method: str | None = "", *more: str) -> str:
     """A caption: the `account`, with `more` about its marks after the intervals."""
     n, intervals, *rest = account(table, method or None)

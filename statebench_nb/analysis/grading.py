@@ -204,3 +204,8 @@ def refuse_margin(rule: str) -> None:
             "margin sets two sides against each other, in flips, compare and watch. "
             "For one side alone, use rule='probability'."
         )
+
+
+def level_rule(rule: str) -> str:
+    """The rule for one side alone. A margin has two sides, and no level."""
+    return "sum" if rule == "margin" else rule

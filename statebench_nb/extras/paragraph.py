@@ -5,6 +5,7 @@ import json
 import pandas as pd
 
 from ..analysis.account import account, labels, measure, problems_in, sentences
+from ..analysis.grading import level_rule
 from ..analysis.tables import accuracy, compare
 from ..arguments import public
 from ..columns import facts_of, keys_of
@@ -36,8 +37,10 @@ def paragraph(
     named = (
         [planned] if planned else list(map(json.loads, facts_of(scores).get("planned_pair", ())))
     )
-    level_rule = "sum" if rule == "margin" else rule  # a margin has two sides, and no level
-    levels, flips = accuracy(scores, level_rule), compare(scores, pairs=named or None, rule=rule)
+    levels, flips = (
+        accuracy(scores, level_rule(rule)),
+        compare(scores, pairs=named or None, rule=rule),
+    )
     keys = [key for key in ("model", *keys_of(levels, "formatter")) if key in flips]
     who = labels(both := pd.concat([levels, flips], ignore_index=True), keys)
     for setting, rows in both.groupby(who, sort=False):

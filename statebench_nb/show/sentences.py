@@ -9,7 +9,15 @@ import pandas as pd
 from IPython.display import display
 
 from ..aliases import moved
-from ..analysis.account import account, labels, measure, problems_in, sentences, unreadable
+from ..analysis.account import (
+    account,
+    labels,
+    measure,
+    measured_thing,
+    problems_in,
+    sentences,
+    unreadable,
+)
 from ..arguments import public
 from ..columns import Row, keys_of
 from ..errors import InputError
@@ -102,13 +110,13 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
     named = comparisons.assign(label=list(names))
     found, rest = named[named.p_holm < 0.05], named[named.p_holm >= 0.05]
     count = (
-        f"After correction, {_subject(comparisons)} differs in {len(found) or 'none'} of "
+        f"After correction, {measured_thing(comparisons)} differs in {len(found) or 'none'} of "
         f"{len(named)} "
         "comparisons at the 5% level."
     )
     if len(named) == 1:
         differs = "differs" if len(found) else "is not shown to differ"
-        count = f"{_subject(comparisons).capitalize()} {differs} at the 5% level."
+        count = f"{measured_thing(comparisons).capitalize()} {differs} at the 5% level."
     told = account(comparisons)
     count = " ".join(filter(None, [count, sentences(told.stop, told.unreadable)]))
     if len(found):
@@ -118,11 +126,6 @@ def verdict(comparisons: pd.DataFrame, names: Iterable[str] | None = None) -> No
             text(_nulls(rest, "The others'"))
     else:
         text(count, _nulls(rest, "Their"))
-
-
-def _subject(table: pd.DataFrame) -> str:
-    measured = measure(table).lower()
-    return measured if measured.startswith("accuracy") else f"the {measured}"
 
 
 def _nulls(rest: pd.DataFrame, whose: str) -> str:
@@ -166,7 +169,7 @@ def extremes(table: pd.DataFrame) -> None:
             formats = map(format_of, own[own.accuracy == level].to_dict("records"))
             ends.append(f"{percent(level)} as {listed(formats)}")
         said = f"On {problems_in(own)}, {who} scores {', down to '.join(ends)}."
-        measured = "" if measure(own) == "Accuracy" else f"That is {_subject(own)}."
+        measured = "" if measure(own) == "Accuracy" else f"That is {measured_thing(own)}."
         text(said, measured, blind_guess(own))
 
 

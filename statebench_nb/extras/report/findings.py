@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from ...analysis.account import account, labels, measure
-from ...analysis.grading import choices_are_listed
+from ...analysis.account import account, labels, measured_thing
+from ...analysis.grading import choices_are_listed, level_rule
 from ...analysis.groups import By, stopped_on_data
 from ...analysis.spread import rankings, spread
 from ...analysis.tables import accuracy, compare
@@ -26,7 +26,7 @@ _FACTORS = {
 
 def findings(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> Tables:
     """Formats are compared in the choices' first order. With `by`, some tables come split too."""
-    level = "sum" if rule == "margin" else rule  # a margin has two sides, and no level
+    level = level_rule(rule)
     first = in_first_order(scores)
     tables, wanted = {"accuracy": accuracy(first, level)}, dict[str, Callable[..., pd.DataFrame]]()
     several = first.formatter.nunique() > 1
@@ -110,11 +110,7 @@ def _level(levels: pd.DataFrame) -> str:
         f"; guessing gives {percent(levels.chance.mean())}" if levels.chance.notna().all() else ""
     )
     stop = " The run stopped early." if "interval" in levels or account(levels).stop else ""
-    return f"In {where}, {_subject(levels)} is {listed(parts)}{chance}.{stop}"
-
-
-def _subject(table: pd.DataFrame) -> str:
-    return "accuracy" if measure(table) == "Accuracy" else f"the {measure(table).lower()}"
+    return f"In {where}, {measured_thing(levels)} is {listed(parts)}{chance}.{stop}"
 
 
 def _spread(table: pd.DataFrame) -> str:
