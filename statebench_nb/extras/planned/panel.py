@@ -1,6 +1,6 @@
 """The planned study across model families: its problems and its formats.
 
-Notebooks 5, 10 and 11 share them. docs/plan.md gives the reasons, and was fixed before the scores.
+Notebooks 5, 6, 10 and 11 share them. docs/plan.md gives the reasons, and was fixed before the scores.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...arguments import public
 from ...errors import InputError
+from ...problems.regenerate import generate, render
 from ...problems.sampling import sample
 from ...problems.wording import FormatLike, find_format, variant
 from ...rows import require
@@ -24,8 +25,38 @@ _PHRASES = {
         "name": ("$target <- $value;", "$variable ?= $value;"),
         "value": ("$value -> $target;", "$value ?= $variable;"),
     },
+    "ruler": {
+        "name": (
+            "One of the special magic numbers for $target is: $value.",
+            "$variable is $value.",
+        ),
+        "value": (
+            "$value is one of the special magic numbers for $target.",
+            "$value belongs to $variable.",
+        ),
+    },
+    "cubes": {
+        "name": ("Paint $target $value.", "$variable is $value."),
+        "value": ("Put $value paint on $target.", "$value is on $variable."),
+    },
+    "lights": {
+        "name": ("Set $target to $value.", "$variable displays $value."),
+        "value": ("Show $value on $target.", "$value is displayed by $variable."),
+    },
+    "rooms": {
+        "name": ("$target enters the $value.", "$variable is in the $value."),
+        "value": ("The $value is entered by $target.", "The $value holds $variable."),
+    },
 }
-_BASES = {"sheet": "spreadsheet-cells", "code": "integer-code"}
+BASES = {
+    "ruler": "ruler",
+    "sheet": "spreadsheet-cells",
+    "code": "integer-code",
+    "cubes": "cube-painting",
+    "lights": "status-lights",
+    "rooms": "people-in-rooms",
+}
+_LEADS = ("name", "value")
 
 
 def _echo(statement: str) -> str:
@@ -35,7 +66,7 @@ def _echo(statement: str) -> str:
 def _crossed(base: str, first: str, then: str, echo: bool) -> tuple[str, FormatLike]:
     name, (same, other) = f"{base} {first}/{then}{', echo' if echo else ''}", _PHRASES[base][then]
     return name, variant(
-        _BASES[base],
+        BASES[base],
         name,
         assign_constant=_PHRASES[base][first][0],
         state_assertion=_echo(same) if echo else other,
@@ -43,9 +74,9 @@ def _crossed(base: str, first: str, then: str, echo: bool) -> tuple[str, FormatL
 
 
 CROSSED = dict(
-    _crossed(*levels)
-    for levels in product(_BASES, ("name", "value"), ("name", "value"), (False, True))
+    _crossed(*levels) for levels in product(("sheet", "code"), _LEADS, _LEADS, (False, True))
 )
+ORDERS = dict(_crossed(*levels, echo=False) for levels in product(BASES, _LEADS, _LEADS))
 
 _WORDS = (
     "basket bottle camera dragon engine feather guitar hammer jacket kitten ladder monkey needle "
@@ -203,3 +234,24 @@ def problems(
             )
         chosen += sorted(ids)[:each]
     return free[free.instance_id.isin(chosen)].sort_values("instance_id", ignore_index=True)
+
+
+@public
+def short_problems(each: int = 24) -> pd.DataFrame:
+    """Problems from outside the pool, with four variables and 8 or 16 further assignments.
+
+    The benchmark ships them only as code with filler. These are the first by id, without filler.
+
+    Args:
+        each: How many for each of the two sizes, at most 25.
+
+    >>> sb.panel.short_problems().num_extra_assignments.value_counts().tolist()
+    [24, 24]
+    """
+    rows = generate("integer-code", max_assignments=21).sort_values("instance_id")
+    sizes = rows[(rows.num_variables == 4) & (rows.filler_proportion > 0)].groupby(
+        "num_assignments"
+    )
+    if not 1 <= each <= (most := sizes.size().min()):
+        raise InputError(f"{each} problems of each size were asked for, and there are {most}.")
+    return render(sizes.head(each), filler=None)
