@@ -1,6 +1,6 @@
 """The planned study across model families: its problems and its formats.
 
-Notebooks 5, 6, 10 and 11 share them. docs/plan.md gives the reasons, and was fixed before the scores.
+Notebooks 5, 6, 10 and 11 share them. docs/plan.md gives the reasons.
 """
 
 from collections.abc import Iterable, Sequence
