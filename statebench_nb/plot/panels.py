@@ -48,7 +48,8 @@ def caption_of(figure: Figure, names: Mapping[str, str] | None = None, plain: Sp
     for own in panels(figure).values():
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", own.caption):
             # Elsewhere a name such as "chance" or "sum" would be found in our own words.
-            renamed = {**(names or {}), **own.names} if sentence.startswith("Left out") else {}
+            naming = sentence.startswith(("Left out", "Nearly always"))
+            renamed = {**(names or {}), **own.names} if naming else {}
             said.append(speller(tables_in(figure), renamed, plain)(sentence))
     return " ".join(dict.fromkeys(filter(None, said)))
 

@@ -188,6 +188,9 @@ def test_a_favourite_place_is_said_wherever_an_accuracy_is(capsys):
     scores = rows.assign(model="m", logliks=[[-1, -2]] * 8 + [[-1, -2], [-2, -1]] * 4)
     for table in (sb.accuracy(scores), sb.compare(scores), sb.spread(scores)):
         assert "(place 1 in 8 of 8)" in sb.export(table, "t")[0].with_suffix(".txt").read_text()
+    names = {"m": "Ours", scores.formatter[0]: "F1", scores.formatter[15]: "F2"}
+    drawn = sb.export(sb.plot.accuracy(sb.accuracy(scores)), "f", names=names)
+    assert "list: Ours as F1 (place 1" in drawn[0].with_suffix(".txt").read_text()
     sb.show.extremes(sb.accuracy(scores))
     assert "place 1 in 8 of 8" in capsys.readouterr().out
 
