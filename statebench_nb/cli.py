@@ -82,6 +82,8 @@ def _check_folder(args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     tables = ["accuracy", "flips", "spread", *(["rankings"] if len(args.models) > 1 else [])]
     tables += ["factors", "positions"] if args.questions else []
+    tables += ["orders"] if args.orders > 1 else []
+    tables += [f"{table}-by" for table in tables if args.by and f"{table}-by" in _TABLES]
     names = [f"{table}.{suffix}" for table in tables for suffix in _SUFFIXES]
     names += ["scores.csv", "scores.parquet", *(["report.html"] if args.report else [])]
     refuse_foreign(args.out, names)

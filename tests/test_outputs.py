@@ -52,3 +52,10 @@ def test_a_studys_folder_and_rows_follow_its_models_and_settings():
     before = study.folder, len(study.rows)
     study.models, study.size = ["lab/other"], 4
     assert study.folder.name.startswith("other-") and (before[1], len(study.rows)) == (9, 12)
+
+
+def test_a_split_tables_name_is_checked_before_any_scoring(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sb.Study, "score", lambda *_, **__: pytest.fail("it scored"))
+    (tmp_path / "accuracy-by.csv").write_text("mine")
+    assert run(tmp_path, "--by", "num_variables") == 1
+    assert "already has accuracy-by.csv" in capsys.readouterr().err
