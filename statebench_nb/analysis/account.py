@@ -148,7 +148,10 @@ def labels(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
 
 def _rule(facts: Facts) -> str:
     rules, baseline, said = facts.get("rule", []), facts.get("baseline", []), []
-    ranked = dict.fromkeys(RANKED_BY[rule] for rule in rules if rule in RANKED_BY)
+    ranking = [rule for rule in rules if rule in RANKED_BY]
+    if "True" in baseline and len(ranking) > 1:  # then "shared" is the baseline's rule
+        ranking = [rule for rule in ranking if rule != "shared"]
+    ranked = dict.fromkeys(map(RANKED_BY.__getitem__, ranking))
     joiners = [_JOINERS.get(joiner, repr(joiner)) for joiner in facts.get("joiner", ())]
     after = f", after {listed(joiners, 'or')}" if joiners else ""
     if ranked and baseline != ["True"]:

@@ -83,3 +83,10 @@ def test_results_are_known_after_parquet_concat_and_a_rename(scores):
     chosen = table[["a", "b", "difference", "low", "high"]]
     tex = written(chosen.rename(columns={"difference": r"$\Delta$"}), ".tex")
     assert "+59 [46, 69]" in tex and r"& $\Delta$" in tex
+
+
+def test_a_baselines_shared_ties_are_not_said_to_be_the_models_rule(scores, sample):
+    rules = sb.accuracy(sb.baselines(sample[:3], break_ties=False), "shared")
+    said = written(pd.concat([sb.accuracy(scores, "token"), rules]), ".txt")
+    assert "ranked by log-likelihood per token," in said and "summed" not in said
+    assert "summed" in written(pd.concat([sb.accuracy(scores, "shared"), rules]), ".txt")
