@@ -14,7 +14,7 @@ import statebench_nb as sb
 HOMES = {"": sb, "plot.": sb.plot, "show.": sb.show}
 PUBLIC = {at + name: getattr(home, name) for at, home in HOMES.items() for name in home.__all__}
 PUBLIC |= {f"Study.{name}": f for name, f in vars(sb.Study).items() if name[0] != "_"}
-PUBLIC["panel.problems"] = sb.panel.problems
+PUBLIC |= {f"panel.{f.__name__}": f for f in (sb.panel.problems, sb.panel.short_problems)}
 FUNCTIONS = [name for name, f in PUBLIC.items() if callable(f) and f is not sb.InputError]
 
 

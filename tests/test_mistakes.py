@@ -45,6 +45,7 @@ def calls(pool, sample):
         sb.effects: dict(scores=scores, formula="formatter"),
         sb.templates: dict(formats="ruler"),
         sb.panel.problems: dict(pool=pool),
+        sb.panel.short_problems: {},
         sb.holm: dict(table=sb.compare(scores)),
         sb.paired_test: dict(both=1, only_a=2, only_b=3, neither=4),
         sb.power: dict(n=9, gap=0.1, flip_rate=0.2),
@@ -55,6 +56,8 @@ def calls(pool, sample):
         sb.plot.accuracy: dict(table=table),
         sb.plot.accuracy_by: dict(table=table, x="formatter"),
         sb.plot.hypotheses: dict(table=sb.compare(scores[:6], pairs={"s": [(*sides.values(),)]})),
+        sb.plot.orders: dict(table=table.merge(sb.templates(sb.FORMATS).iloc[:, :-2])),
+        sb.plot.among_draws: dict(table=sb.flips(scores, **sides).assign(formatter="f", draw=0)),
         sb.show.table: dict(results=table),
         sb.show.flipped: dict(scores=scores, **sides),
     }

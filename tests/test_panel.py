@@ -6,7 +6,7 @@ import pytest
 import statebench_nb as sb
 from statebench_nb import panel
 
-FORMATS = panel.CROSSED | panel.SUSPECTS | panel.NEW
+FORMATS = panel.CROSSED | panel.ORDERS | panel.SUSPECTS | panel.NEW
 
 
 def test_the_problems_are_balanced_fresh_and_enough(pool, sample):
@@ -31,7 +31,7 @@ def test_labels_are_right_and_only_word_for_word_answers_are_in_the_prompt(pool)
 
 
 def test_the_crossed_formats_are_what_their_names_say(pool):
-    for row in sb.templates(panel.CROSSED.values()).itertuples():
+    for row in sb.templates((panel.CROSSED | panel.ORDERS).values()).itertuples():
         first, then = row.formatter.split()[1].strip(",").split("/")
         assert (row.name_first_in_statement, row.name_first_in_answer) == (
             first == "name",
@@ -56,3 +56,21 @@ def test_templates_reads_any_format():
     several = {"choices": [{"text": "$target = $value"}, {"text": "$value = $target"}]}
     with pytest.raises(ValueError, match="several texts"):
         sb.templates(sb.variant("ruler", "mixed", assign_constant=several))
+
+
+def test_the_short_problems_lie_outside_the_pool_and_fewer_are_the_first_of_more(pool):
+    problems = panel.short_problems()
+    assert problems.instance_id.nunique() == 48 and set(problems.num_variables) == {4}
+    assert not set(problems.source_example_id) & set(pool.source_example_id)
+    assert (problems.num_filler_lines == 0).all() and (problems.blind_chance == 0.2).all()
+    assert set(panel.short_problems(21).instance_id) < set(problems.instance_id)
+    with pytest.raises(ValueError, match="26 problems of each size.*there are 25"):
+        panel.short_problems(26)
+
+
+def test_one_order_of_each_format_is_the_shipped_one():
+    problems = panel.short_problems(2)
+    for base, name in panel.BASES.items():
+        ours = panel.ORDERS[f"{base} {'value' if base == 'sheet' else 'name'}/name"]
+        a, b = (sb.render(problems, form)[["prefix", "choices"]] for form in (ours, name))
+        pd.testing.assert_frame_equal(a, b)

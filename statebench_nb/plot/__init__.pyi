@@ -1,6 +1,8 @@
 from ..extras.answer_tokens.plots import losses as losses
 from ..extras.answer_tokens.plots import tokens as tokens
 from ..extras.checkpoints import over_checkpoints as over_checkpoints
+from ..extras.planned.order_plots import among_draws as among_draws
+from ..extras.planned.order_plots import orders as orders
 from ..extras.planned.plots import accuracy_against as accuracy_against
 from ..extras.planned.plots import effects as effects
 from ..extras.planned.plots import hypotheses as hypotheses

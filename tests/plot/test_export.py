@@ -11,6 +11,7 @@ from PIL import Image
 
 import statebench_nb as sb
 from statebench_nb import MODELS
+from statebench_nb.plot.panels import panel
 
 
 def made_up(models, formats=sb.FORMATS, n=40):
@@ -60,6 +61,19 @@ def predictions(scores):
     return sb.plot.predictions(table.assign(predicted=table.low, mean=0.5))
 
 
+def orders(scores):
+    table = sb.accuracy(scores)
+    table = table.assign(name_first_in_statement=True, shipped=table.formatter == "ruler")
+    both = [table.assign(name_first_in_answer=leads) for leads in (True, False)]
+    return sb.plot.orders(pd.concat(both))
+
+
+def among_draws(scores):
+    table = sb.flips(scores, *sb.FORMATS[:2]).assign(formatter="ruler")
+    draws = [table.assign(draw=n, difference=[0.3, 0.1, 0.3, 0.5, 0.2][n]) for n in range(5)]
+    return sb.plot.among_draws(pd.concat(draws))
+
+
 IN_ANY_AXES = {
     "accuracy": lambda s, **o: sb.plot.accuracy(sb.accuracy(s), **o),
     "flips": lambda s, **o: sb.plot.flips(sb.flips(s, *sb.FORMATS[:2]), **o),
@@ -77,6 +91,8 @@ PLOTS = IN_ANY_AXES | {
     "hypotheses": hypotheses,
     "effects": lambda s: sb.plot.effects(sb.holm(sb.effects(s, "num_variables"))),
     "predictions": predictions,
+    "orders": orders,
+    "draws": among_draws,
 }
 TITLE = "A title of about sixty characters, which must not be clipped"
 
@@ -321,3 +337,17 @@ def test_a_long_name_breaks_between_its_words():
     scores["subject"] = [f"high_school_mathematics_{n % 4}" for n in scores.instance_id]
     [ax, _] = sb.plot.accuracy_by(sb.accuracy(scores, by="subject"), "subject")
     assert sum("mathematics" in text for text in check_text(ax.figure)) == 8
+
+
+def test_a_draw_that_ties_counts_against_the_rank():
+    assert {text.get_text() for text in panel(among_draws(made_up(MODELS))).notes} == {"3 of 5"}
+
+
+def test_each_order_is_drawn_at_its_accuracy_and_only_the_shipped_are_ringed():
+    scores = made_up(MODELS)
+    table, ax = sb.accuracy(scores), orders(scores)[0]
+    own = table[table.model == table.model[0]].set_index("formatter").accuracy
+    marks = [line for line in ax.lines if line.get_label().startswith("Name")]
+    assert [list(line.get_xdata()) for line in marks] == [list(own)] * 2
+    rings = [x for line in ax.lines if line.get_markersize() == 8 for x in line.get_xdata()]
+    assert rings == [own["ruler"]] * 2

@@ -91,6 +91,7 @@ def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypa
     monkeypatch.setattr(Job, "keep", stopped)
     changes = dict(MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[])
     changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=3)
+    changes |= dict(IN_SIX_FORMATS=[model], SHORT=2)
     names = {}  # in this process, since a kernel would import PyTorch again
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":

@@ -190,8 +190,8 @@ def test_the_prose_on_order_and_echo():
     assert (effects.low["statement × answer × echo"] > 0).all()
     check(
         {
-            "5 README": [f"{gained.iloc[0]:.0f} points", f"{tests.n[0]} "],
             "5": [
+                f"gains {gained.iloc[0]:.0f} points",
                 f"{gains['Order']} points",
                 "gain {:.0f} on average, but they *cost* {:.0f}".format(*gained[1:].abs()),
                 f"gains all five models {span(echo)} points",
@@ -252,3 +252,38 @@ def test_the_prose_on_copying():
     ]
     by_rank = exported("knock-out-draws-test").p_by_rank[0]
     check({"11": [*sentences, f"planned p, {added.p:.3f}", f"by rank p is {by_rank}"]})
+
+
+def test_the_prose_on_six_formats():
+    leads = ["name_first_in_statement", "name_first_in_answer"]
+    cells = exported("order-in-six-formats", "model", "formatter", *leads).accuracy.unstack(leads)
+    large, best = cells.loc[LARGE], cells.idxmax(axis=1) == (True, True)
+    fixed = "from {:.0%} to {:.0%}".format(*large.loc["spreadsheet-cells"][:, True].sort_index())
+    reversed_ = exported("ruler-reversed")
+    assert len(reversed_) == 6 and (reversed_.p_holm < 0.05).all() and (reversed_.kept < 50).all()
+    worst = cells[True, True].unstack().idxmin(axis=1)
+    assert set(worst) == {"status-lights", "cube-painting"}
+
+    table = exported("order-explains", "measure")
+    estimate = table.map(lambda cell: int(cell.split()[0]) / 100)
+    assert table.loc["fall in spread, points"].str.contains(r"\[(?:0|−\d+),").all()
+    # The same shares, from the figure's numbers.
+    for model, own in cells.groupby("model"):
+        found = estimate[sb.show.name(model)]
+        share = own.mean().var(ddof=0) / own.to_numpy().var()
+        assert found["variance between orders, %"] == round(share, 2)
+        assert found["spread as name/name, points"] == round(np.ptp(own[True, True]), 2)
+    check(
+        {
+            "5 README": [fixed, f"{reversed_.n[0]} "],
+            "README": [f"from {large[True, True].ruler:.0%} to {large[False, True].ruler:.0%}"],
+            "5": [
+                f"costs {span(reversed_.difference)} points",
+                f"for {span(estimate.loc['variance between orders, %'], '%')} of the variance",
+                f"format for {span(estimate.loc['variance between formats, %'], '%')}",
+                f"explains {span(estimate.loc['fall in spread, %'], '%')} of the spread",
+                f"{cells[False, False].mean():.0%}, against {cells[True, True].mean():.0%}",
+                f"in {best.sum()} of the {len(best)} pairings",
+            ],
+        }
+    )
