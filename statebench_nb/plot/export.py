@@ -97,11 +97,11 @@ def contents(
     tables, names = list(map(flat, _tables(figure_or_table))), names or {}
     if isinstance(figure_or_table, pd.DataFrame | pd.Series):
         printed, said = for_paper(tables[0])
-        printed.attrs["values"] = tables[0].filter(["model", "formatter", "a", "b"]).to_dict("list")
-        images, texts = (
-            dict[str, bytes](),
-            {"tex": as_latex(printed, names), "md": as_markdown(printed, names)},
-        )
+        images = dict[str, bytes]()
+        texts = {
+            "tex": as_latex(printed, names, tables[0]),
+            "md": as_markdown(printed, names, tables[0]),
+        }
     else:
         from .images import images_of
 

@@ -34,16 +34,17 @@ def as_csv(table: pd.DataFrame) -> str:
 
 
 def _cells(
-    table: pd.DataFrame, names: Mapping[str, str], escape: Spell
+    table: pd.DataFrame, names: Mapping[str, str], escape: Spell, source: pd.DataFrame | None
 ) -> tuple[list[list[str]], list[bool]]:
-    """The header and rows as escaped text, and which columns hold numbers."""
+    """The header and rows as escaped text, and which columns hold numbers.
+
+    Names are for the values of `source`, which a printed cell may join, as in "a − b".
+    """
     numeric = [
         pd.api.types.is_numeric_dtype(values) or column in table.attrs.get("numbers", ())
         for column, values in table.items()
     ]
-    spell = speller(
-        [table, pd.DataFrame(table.attrs.get("values", ()))], names, escape, keeping_maths(escape)
-    )
+    spell = speller([table if source is None else source], names, escape, keeping_maths(escape))
 
     def texts(values: pd.Series) -> list[str]:
         values = as_typed_numbers(values) if pd.api.types.is_float_dtype(values) else values
@@ -59,7 +60,9 @@ def _cells(
     ], numeric
 
 
-def as_latex(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str:
+def as_latex(
+    table: pd.DataFrame, names: Mapping[str, str] | None = None, source: pd.DataFrame | None = None
+) -> str:
     def cell(text: str, number: bool) -> str:
         if number and re.fullmatch(r"-?[\d.]+(e-\d+)?", text):
             return "$" + re.sub(r"e-0*(\d+)", r" \\times 10^{-\1}", text) + "$"
@@ -71,7 +74,9 @@ def as_latex(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str
             return rf"\multicolumn{{{len(row)}}}{{l}}{{\textit{{{cell(row[0], False)}}}}} \\"
         return " & ".join(map(cell, row, numeric)) + r" \\"
 
-    cells, numeric = _cells(table, names or {}, lambda text: text.translate(str.maketrans(_LATEX)))
+    cells, numeric = _cells(
+        table, names or {}, lambda text: text.translate(str.maketrans(_LATEX)), source
+    )
     header, *rows = map(line, cells)
     figures = [
         n or any(re.match(r"(\+|\$-\$)?\d+ [\[/]", row[i]) for row in cells)
@@ -83,8 +88,10 @@ def as_latex(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str
     )
 
 
-def as_markdown(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> str:
-    (header, *rows), numeric = _cells(table, names or {}, escape_markdown)
+def as_markdown(
+    table: pd.DataFrame, names: Mapping[str, str] | None = None, source: pd.DataFrame | None = None
+) -> str:
+    (header, *rows), numeric = _cells(table, names or {}, escape_markdown, source)
     rule = ["--:" if number else ":--" for number in numeric]
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 

@@ -351,3 +351,11 @@ def test_each_order_is_drawn_at_its_accuracy_and_only_the_shipped_are_ringed():
     assert [list(line.get_xdata()) for line in marks] == [list(own)] * 2
     rings = [x for line in ax.lines if line.get_markersize() == 8 for x in line.get_xdata()]
     assert rings == [own["ruler"]] * 2
+
+
+@pytest.mark.parametrize("suffix", [".tex", ".md"])
+def test_names_reach_the_cells_and_headings_that_join_several_values(suffix):
+    scores, names = made_up(MODELS), {"ruler": "Prose", MODELS[0]: "Ours"}
+    for table in (sb.compare(scores), sb.accuracy(scores, by="num_variables")):
+        text = sb.export(table, "t", names=names)[0].with_suffix(suffix).read_text("utf-8")
+        assert "Prose" in text and "Ours" in text and "ruler" not in text
