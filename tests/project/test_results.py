@@ -287,3 +287,23 @@ def test_the_prose_on_six_formats():
             ],
         }
     )
+
+
+def test_the_prose_on_the_one_line_fix():
+    gains = exported("one-line-fix-flips", "complexity", "model", "a")
+    large, largest = (gains.loc["aperiodic", m] for m in (LARGE, "HuggingFaceTB/SmolLM2-1.7B"))
+    fix, level = "sheet name/name", exported("one-line-fix", "complexity", "formatter")
+    assert list(gains.index[gains.p_holm < 0.05]) == [("aperiodic", LARGE, "ruler")]
+    assert (gains.difference["aperiodic"] > 0).all() and largest.low[fix] < 0
+    swaps = exported("swaps-against-rules", "b")
+    assert len(swaps) == 12 and (swaps.difference["first value"] < 0).all()
+    models = level.loc["periodic"].query("model != 'No model'")
+    assert ((models.low < models.chance) & (models.chance < models.high)).all()
+    sentences = [
+        f"by {points(large.difference.ruler)} for the 360M",
+        f"1.7B's {points(largest.difference.ruler)} points",
+        f"360M {points(large.difference[fix])} points",
+        f"p = {large.p_holm[fix]:.4f}), and the 1.7B {points(largest.difference[fix])},",
+        f"gets {level.accuracy['aperiodic', 'first value'].item():.0%} of these",
+    ]
+    check({"6": sentences})
