@@ -1,12 +1,14 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
 import re
+from types import SimpleNamespace
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 import tiny
+import torch
 from conftest import ROOT
 
 import statebench_nb as sb
@@ -90,8 +92,8 @@ def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypa
 
     monkeypatch.setattr(Job, "keep", stopped)
     changes = dict(MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[])
-    changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, MORE=2, SIZE=3)
-    changes |= dict(IN_SIX_FORMATS=[model], SHORT=2)
+    changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, SIZE=3)
+    changes |= dict(IN_SIX_FORMATS=[model], PLANNED=[model], SHORT=2)
     names = {}  # in this process, since a kernel would import PyTorch again
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":
@@ -103,22 +105,61 @@ def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypa
     assert not (tmp_path / "tracked").exists()
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])
-def test_a_knocked_out_head_is_one_whose_output_weights_are_zero(kind):
+def from_notebook_11(*starts):
     cells = nbformat.read(ROOT / "notebooks/11-is-it-copying.ipynb", as_version=4).cells
-    [source] = [cell.source for cell in cells if cell.source.startswith("def knocked_out")]
-    exec(source, names := {"re": re, "sb": sb})
-    rows, (hooked, cut) = tiny.rows(30, 50), (tiny.model(kind, **tiny.HEADS) for _ in range(2))
+    names = {"re": re, "sb": sb, "np": np, "pd": pd}
+    for start in starts:
+        [source] = [cell.source for cell in cells if cell.source.startswith(start)]
+        exec(source.partition("\ntexts =")[0], names)
+    return SimpleNamespace(**names)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])
+def test_an_ablated_head_is_one_whose_mean_output_is_folded_into_a_bias(kind):
+    notebook = from_notebook_11("def ablated", "def mean_outputs", "PROJECTION")
+    hooked, measured, cut = (tiny.model(kind, **tiny.HEADS) for _ in range(3))
+    rows, tokenizer, seen = tiny.rows(30, 50), tiny.tokenizer(), []
     whole = tiny.reference(cut, rows)
-    [weight] = [
-        weight.data.T if kind == "gpt2" else weight.data
-        for name, weight in cut.named_parameters()
-        if re.search(r"\.1\.\w*(attn|attention)\.(o_proj|dense|c_proj)\.weight", name)
+    [layer] = [
+        module
+        for name, module in cut.named_modules()
+        if re.search(r"\.1\.\w*(attn|attention)\.(o_proj|dense|c_proj)$", name)
     ]
-    weight[:, 16:24] = 0
-    scores = list(names["knocked_out"](hooked, tiny.tokenizer(), rows, [(1, 2)]).logliks)
+    with torch.no_grad():
+        means = notebook.mean_outputs(measured, tokenizer, list(rows.prefix), notebook.PROJECTION)
+        with layer.register_forward_pre_hook(lambda _, x: seen.append(x[0][0, :, 16:24])):
+            for text in rows.prefix:
+                cut(tokenizer(text, return_tensors="pt").input_ids)
+        weight = (layer.weight.T if kind == "gpt2" else layer.weight)[:, 16:24]
+        bias = weight @ torch.cat(seen).mean(0) + (0 if layer.bias is None else layer.bias)
+        layer.bias, weight[:] = torch.nn.Parameter(bias), 0
+    head = means.query("layer == 1 and head == 2")
+    scores = list(notebook.ablated(hooked, tokenizer, rows, head, notebook.PROJECTION).logliks)
     np.testing.assert_allclose(scores, tiny.reference(cut, rows), atol=1e-3, rtol=0)
     assert not np.allclose(scores, whole, atol=0.01, rtol=0)
+
+
+def test_a_head_scores_for_the_side_of_the_earlier_copy_that_it_attends_to():
+    def model(tokens, output_attentions):
+        query, key = np.ogrid[:100, :100]
+        heads = [key == query - 50 + step for step in (1, -1, 0)] + [(key == 0) & (query >= 0)]
+        return SimpleNamespace(attentions=[torch.tensor(np.array([heads] * len(tokens), float))])
+
+    vars(model).update(config=SimpleNamespace(vocab_size=1000), device="cpu")
+    model.set_attn_implementation = lambda name: None
+    found = from_notebook_11("def attention_scores").attention_scores(model, None)
+    expected = [[0.98, -0.02], [-0.02, 0.98], [-0.02, -0.02], [0, 0]]
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_random_sets_match_the_layers_and_avoid_both_sets_where_they_can():
+    kinds = ["induction", "anti-induction", "other", "other"] + ["induction"] * 3 + ["other"] * 5
+    heads = pd.DataFrame({"layer": np.arange(12) // 4, "kind": kinds})
+    drawn = from_notebook_11("def drawn").drawn
+    assert list(drawn(heads, "induction", 0).index) == [0, 4, 5, 6]
+    draws = [drawn(heads, "induction", draw) for draw in range(1, 20)]
+    assert all(sorted(draw.layer) == [0, 1, 1, 1] and 7 in draw.index for draw in draws)
+    assert {draw.index[draw.layer == 0][0] for draw in draws} == {2, 3}
 
 
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pandas as pd
@@ -230,28 +231,50 @@ def test_the_prose_on_what_predicts_accuracy():
     check({"10": sentences})
 
 
-def test_the_prose_on_copying():
-    (whole, without, *draws), loss = exported("knock-out-gap").difference, exported("copying-loss")
-    mean, added = exported("knock-out-test").itertuples()
-    right = exported("knock-out").groupby("formatter").correct.agg(list)
-    more = exported("knock-out-draws").query("removed.str.contains('random')")
-    as_small = f"{sum(more.difference <= without)} of {len(more)}"
-    assert mean.difference == pytest.approx(np.mean(draws))
-    assert without < mean.difference / 2 and added.p < 0.05
+def test_the_prose_on_two_circuits():
+    runs = exported("ablation", "kind", "model", "formatter", "draw")
+    harm, gpt2 = runs.difference.unstack(), "openai-community/gpt2"
+    rank = harm.rank(axis=1, ascending=False)[0].unstack()
+    tests, nats = (exported(name, "kind", "model") for name in ("ablation-test", "ablation-nats"))
+    # Columns are to the right, then to the left. The table's p is the figure's rank.
+    assert rank.loc["induction"].to_numpy().tolist() == [[1, 2], [1, 1]]
+    np.testing.assert_allclose(tests.loc["induction", ["p_own", "p_other"]], rank[2:] / 20)
+    np.testing.assert_allclose(tests.loc["anti-induction", ["p_other", "p_own"]], rank[:2] / 20)
+    assert (rank.loc["anti-induction"] > 1).all(axis=None)
+    assert list(tests.index[tests.holds]) == [("induction", SMALL)]
+    assert list(nats.index[nats.p_own <= 0.05]) == [("induction", SMALL)]
+    assert (nats.p_other > 0.05).all()
+
+    best = exported("head-sets", "kind").highest_percent
+    assert best["induction"].min() > 90
+    lost = harm[0]["induction", :, "rooms name/name"].map(points)
+    falls = runs.loc["induction", SMALL].xs(0, level="draw")[["mean_a", "mean_b"]].to_numpy()
     sentences = [
-        f"its {len(exported('induction-heads'))} strongest",
-        f"from {points(whole)} points to {points(without)}",
-        f"averages {points(mean.difference)}",
-        f"{as_small} random draws",
-        f"is {more.nats.corr(more.difference, 'spearman'):.2f}".replace("-", "−"),
-        f"(p = {exported('knock-out-draws-test').p[0]:.2f})",
-        "from {:.1f} to {:.1f}".format(*loss.nats),
-        f"{points(-added.difference)} points smaller",
-        f"interval {span([-added.high, -added.low])}",
-        *("from {} to {}".format(*counts) for counts in right),
+        f"{lost[SMALL]} points of probability there, and gpt2 {lost[gpt2]}.",
+        f"any of {harm.shape[1] - 1} random sets",
+        f"{best['anti-induction'].max()}% at most",
+        "from {:.0%} to {:.0%} to the right, and from {:.0%} to {:.0%} to".format(*falls.flat),
     ]
-    by_rank = exported("knock-out-draws-test").p_by_rank[0]
-    check({"11": [*sentences, f"planned p, {added.p:.3f}", f"by rank p is {by_rank}"]})
+    check({"11": sentences})
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("not_laid_out")
+def test_the_prose_on_zeroed_heads(monkeypatch):
+    path = ROOT / "tests/released/6823a29/notebooks/11-is-it-copying.txt"
+    monkeypatch.chdir(ROOT / "notebooks")
+    monkeypatch.setattr(sb.Study, "save", lambda *_, **__: plt.close("all"))
+    exec(compile(path.read_text("utf-8"), path, "exec"), names := {})
+    (whole, without, *draws), found = names["gaps"].difference, names["found"]
+    sentences = [
+        f"from {points(whole)} points to {points(without)}",
+        f"cut it to {points(np.mean(draws))}",
+        f"planned p, {names['test'].set_index('term').p['first:induction']:.3f}",
+        "Among {draws} draws, {gap_as_small} remove".format(**found),
+        f"by rank p is {(found['gap_as_small'] + 1) / (found['draws'] + 1):.2f}",
+        "correlation {spearman:.2f}, p = {p:.2f}".format(**found).replace("-", "−"),
+    ]
+    check({"11": sentences})
 
 
 def test_the_prose_on_six_formats():
