@@ -250,7 +250,7 @@ def test_the_prose_on_two_circuits():
     lost = harm[0]["induction", :, "rooms name/name"].map(points)
     falls = runs.loc["induction", SMALL].xs(0, level="draw")[["mean_a", "mean_b"]].to_numpy()
     sentences = [
-        f"{lost[SMALL]} points of probability there, and gpt2 {lost[gpt2]}.",
+        f"by {lost[SMALL]} points in SmolLM2-135M and by {lost[gpt2]} in gpt2",
         f"any of {harm.shape[1] - 1} random sets",
         f"{best['anti-induction'].max()}% at most",
         "from {:.0%} to {:.0%} to the right, and from {:.0%} to {:.0%} to".format(*falls.flat),
