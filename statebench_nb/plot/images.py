@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from ..errors import warn
 from .fitting import Fitted, grow, has_fixed_height, is_whole
@@ -59,6 +60,10 @@ def images_of(
             text.set_text("")
         _lay_out(figure, fixed, anew=bool(names or palette))
         figure.set_layout_engine(None)  # once for all three files: it takes longer than drawing
+        for ax in figure.axes:  # a layout's last digits vary between runs, and SVG ids hash them
+            place, managed = ax.get_position(original=True), ax.get_in_layout()
+            ax.set_position(Bbox(place.get_points().round(10)))
+            ax.set_in_layout(managed)
         for suffix, metadata in _UNDATED.items():
             figure.savefig(buffer := io.BytesIO(), format=suffix, metadata=metadata)
             images[suffix] = buffer.getvalue()

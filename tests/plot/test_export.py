@@ -127,6 +127,16 @@ def close_figures():
     plt.close("all")
 
 
+def test_rounding_noise_in_a_layout_does_not_change_the_svg(tmp_path):
+    saved = set()
+    for noise in (0, 1e-15):
+        ax = plt.figure().add_axes((0.2 + noise, 0.2, 0.7, 0.7))
+        ax.plot([0, 1])
+        sb.export(ax, "line", folder=tmp_path)
+        saved.add((tmp_path / "line.svg").read_bytes())
+    assert len(saved) == 1
+
+
 def test_a_figure_is_saved_four_ways_and_identically(tmp_path):
     before, table = dict(plt.rcParams), sb.accuracy(made_up(MODELS))
     runs = [sb.export(sb.plot.accuracy(table), "f", folder=tmp_path / run) for run in "ab"]
