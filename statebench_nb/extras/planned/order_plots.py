@@ -52,7 +52,7 @@ def orders(table: pd.DataFrame, **style: Unpack[Style]) -> np.ndarray:
         ax = axes[number]
         layout.from_data(ax, ax.set_title(""), title)
         for place, (leads, (name, look)) in enumerate(_ORDERS.items()):
-            part = own[(own[_LEADS] == leads).all(axis=1)]
+            part = own[(own[_LEADS] == list(leads)).all(axis=1)]
             y = formats.get_indexer(part.formatter) + 0.2 * (place - 1.5)
             lines = ax.hlines(y, part.low, part.high, color=look["color"], lw=0.7)
             fill = "auto" if leads[0] == leads[1] else "white"
