@@ -2,6 +2,7 @@ from importlib import import_module
 from pathlib import Path
 
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
 
@@ -39,6 +40,20 @@ def not_laid_out(monkeypatch):
     """For notebooks that are run a second time. Their first run lays out and saves every figure."""
     monkeypatch.setattr("statebench_nb.plot.layout.grow", lambda *_: 0)
     monkeypatch.setattr("statebench_nb.plot.images.images_of", lambda *_: ({"png": b""}, ""))
+
+
+@pytest.fixture
+def run_released(not_laid_out, monkeypatch):
+    """Runs the code of a released notebook, and returns its variables."""
+
+    def run(path):
+        monkeypatch.chdir(ROOT / "notebooks")
+        code = compile(path.read_text("utf-8"), path, "exec")  # `record` reads a function's source
+        exec(code, names := {})
+        plt.close("all")
+        return names
+
+    return run
 
 
 @pytest.fixture(autouse=True)

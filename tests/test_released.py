@@ -13,7 +13,6 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import statebench_nb as sb
@@ -68,14 +67,11 @@ def test_modules_that_ran_as_programs(module, flag):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.usefixtures("not_laid_out")
 @pytest.mark.parametrize(
     "path", sorted(RELEASED.glob("*/notebooks/*")), ids=lambda p: f"{p.parts[-3]}-{p.stem}"
 )
-def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(RELEASED.parents[1] / "notebooks")
-    exec(compile(path.read_text("utf-8"), path, "exec"), {})  # `record` reads a function's source
-    plt.close("all")
+def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_path, run_released):
+    run_released(path)
     assert list((tmp_path / "figures").rglob("*.csv")) and not (tmp_path / "store").exists()
 
 

@@ -2,7 +2,6 @@
 
 import re
 
-import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pandas as pd
@@ -259,17 +258,17 @@ def test_the_prose_on_two_circuits():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.usefixtures("not_laid_out")
-def test_the_prose_on_zeroed_heads(monkeypatch):
-    path = ROOT / "tests/released/6823a29/notebooks/11-is-it-copying.txt"
-    monkeypatch.chdir(ROOT / "notebooks")
-    monkeypatch.setattr(sb.Study, "save", lambda *_, **__: plt.close("all"))
-    exec(compile(path.read_text("utf-8"), path, "exec"), names := {})
+def test_the_prose_on_zeroed_heads(run_released):
+    names = run_released(ROOT / "tests/released/6823a29/notebooks/11-is-it-copying.txt")
     (whole, without, *draws), found = names["gaps"].difference, names["found"]
+    terms = names["test"].set_index("term")
+    mean, added = terms.loc["first"], terms.loc["first:induction"]
+    assert mean.difference == pytest.approx(np.mean(draws))
+    assert without < mean.difference / 2 and added.p < 0.05
     sentences = [
         f"from {points(whole)} points to {points(without)}",
         f"cut it to {points(np.mean(draws))}",
-        f"planned p, {names['test'].set_index('term').p['first:induction']:.3f}",
+        f"planned p, {added.p:.3f}",
         "Among {draws} draws, {gap_as_small} remove".format(**found),
         f"by rank p is {(found['gap_as_small'] + 1) / (found['draws'] + 1):.2f}",
         "correlation {spearman:.2f}, p = {p:.2f}".format(**found).replace("-", "−"),
