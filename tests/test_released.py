@@ -75,7 +75,7 @@ def test_the_code_of_the_released_notebooks_runs_from_stored_scores(path, tmp_pa
     assert list((tmp_path / "figures").rglob("*.csv")) and not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("commit", ["22772ae", "6823a29"])
+@pytest.mark.parametrize("commit", ["22772ae", "6823a29", "4de2875"])
 def test_what_a_release_stored_is_found(commit, tmp_path, monkeypatch):
     from stand_in import serving
 
