@@ -2,16 +2,16 @@ PYTHON ?= python3
 WORDING ?= hub
 # Notebooks to run at once. Use 1 if they have a large model to score.
 JOBS ?= 2
-# With an environment of your own already active: make test BIN=
+# With an environment of your own: make test BIN=/its/bin/, or BIN= if it is active.
 BIN ?= .venv/bin/
-READY := $(if $(BIN),.venv/.installed)
+READY := $(if $(filter .venv/bin/,$(BIN)),.venv/.installed)
 # The install leaves compiling to the first import, which must then be allowed to keep the result.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: analysis test lint lab scores benchmark
 
 analysis: $(READY)  ## run the notebooks and write figures/
-	$(BIN)python -m statebench_nb.project.notebooks --jobs $(JOBS)
+	$(BIN)python scripts/analysis.py --jobs $(JOBS)
 
 # The tests' models are too small to use a second thread, so the cores go to separate tests.
 test: $(READY)
@@ -27,13 +27,12 @@ lab: $(READY)
 		--LabApp.default_url=/lab/tree/notebooks
 
 scores: $(READY)  ## compute whatever data/ lacks
-	$(BIN)python -m statebench_nb.project.scores --wording "$(WORDING)"
+	$(BIN)python scripts/scores.py --wording "$(WORDING)"
 
 benchmark: $(READY)
 	$(BIN)python benchmarks/without_a_model.py
 	$(BIN)python benchmarks/against_lm_eval.py
 	$(BIN)python benchmarks/watch.py
-	$(BIN)python benchmarks/budget.py
 	$(BIN)python benchmarks/estimate.py
 	! command -v llama-server >/dev/null || $(BIN)python benchmarks/server.py
 

@@ -1,25 +1,26 @@
 """`statebench-nb`: the format comparison without a notebook."""
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
 
 import statebench_nb as sb
 
-from .project.options import JOINERS, MODULAR, parser, say
+from .export import images, write
+from .options import JOINERS, MODULAR, parser, say
+from .printing import as_csv, compact
+from .problems import sampling
+from .problems.wording import POOL_FORMATS
+from .report import DRAWN, page, tables_of
+from .scoring.inventory import merge, remove
+from .starter import copy_notebooks
 
-if TYPE_CHECKING:  # all else is imported inside `main`, where an early Ctrl-C is caught
-    import pandas as pd
-
-_DRAWN = ("accuracy", "flips", "spread", "rankings")
-_TABLES = (*_DRAWN, "factors", "positions", "orders", "accuracy-by", "spread-by", "rankings-by")
-_SUFFIXES = ("csv", "tex", "md", "txt", "pdf", "svg", "png")
 _WORDY = ["prefix", "bare_prefix", "chat_turns", "token_logliks", "format_spec", "surface_values"]
-_MOST_PAIRS = 8  # formats; with more, the screen and the figure compare each with the first
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,27 +34,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             say(f"error: {error}")
             return 1
         except KeyboardInterrupt as stop:
-            say(
-                "interrupted. "
-                + (str(stop) or "Finished rows are stored, and the same command resumes.")
-            )
+            say(f"interrupted. {stop}")
             return 130
     return 0
 
 
 def run(args: argparse.Namespace) -> None:
     rows = (_questions if args.questions else _own_rows if args.rows else _benchmark_rows)(args)
-    if given := [
-        k for k in ("examples", "instruction", "budget") if getattr(args, k) and not args.questions
-    ]:
-        raise sb.InputError(f"--{given[0]} goes with --questions.")
-    if args.orders > 1 and not args.questions:
-        raise sb.InputError("--orders goes with --questions.")
+    if not args.questions and (args.examples or args.instruction or args.orders > 1):
+        raise sb.InputError("--examples, --instruction and --orders go with --questions.")
     if absent := [column for column in args.by or () if column not in rows]:
         raise sb.InputError(f"--by names {absent[0]}, and the rows have no such column.")
     if args.chat or args.shots or args.lettered:
         rows = sb.ask(rows, args.chat, args.shots or 0, args.lettered)
-    _check_folder(args)
+    args.out.mkdir(parents=True, exist_ok=True)  # fail now, rather than after the scoring
     loading = ("device", "dtype", "store", "skip_too_long", "trust_remote_code")
     options, joiner = {key: getattr(args, key) for key in loading}, JOINERS[args.joiner]
     models, formats = list(dict.fromkeys(args.models)), list(rows.formatter.unique())
@@ -64,70 +58,34 @@ def run(args: argparse.Namespace) -> None:
         scores = sb.watch(
             rows, models, formats[0], formats[1], rule=args.rule, joiner=joiner, **limits, **options
         )
-        if not args.formats:  # then the first two were our choice, and not the user's plan
-            scores = scores.drop(columns="planned_pair")
     elif args.rule == "generated":
         scores = sb.answer(rows, models, joiner, **options)
     else:
         scores = sb.Study(models, **options).score(rows, joiner=joiner, pmi=args.rule == "pmi")
-    _write(rows, scores, args)
-    if scores.attrs.get("ended") == "interrupted":
-        raise KeyboardInterrupt
+    _write(scores, args)
+    if "ended" in scores and scores.ended.iloc[0] == "interrupted":
+        raise KeyboardInterrupt("Finished rows are stored, and the same command resumes.")
 
 
-def _check_folder(args: argparse.Namespace) -> None:
-    """Fail now, rather than after the scoring."""
-    from .extras.outputs import refuse_foreign
-
-    args.out.mkdir(parents=True, exist_ok=True)
-    tables = ["accuracy", "flips", "spread", *(["rankings"] if len(args.models) > 1 else [])]
-    tables += ["factors", "positions"] if args.questions else []
-    tables += ["orders"] if args.orders > 1 else []
-    tables += [f"{table}-by" for table in tables if args.by and f"{table}-by" in _TABLES]
-    names = [f"{table}.{suffix}" for table in tables for suffix in _SUFFIXES]
-    names += ["scores.csv", "scores.parquet", *(["report.html"] if args.report else [])]
-    refuse_foreign(args.out, names)
-
-
-def _write(rows: pd.DataFrame, scores: pd.DataFrame, args: argparse.Namespace) -> None:
-    """Every file of this run at once, and none left of an earlier one."""
-    from .analysis.account import described
-    from .extras.outputs import run_of, write_run
-    from .extras.report.findings import findings
-    from .extras.report.page import page
-    from .plot.export import contents
-    from .plot.text_tables import as_csv
-
-    files, formats = dict[str, bytes](), list(scores.formatter.unique())
-    tables = findings(scores, args.rule, args.by)
-    for name, table in tables.items():
-        many = name == "flips" and len(formats) > _MOST_PAIRS
-        shown = table[table.a == formats[0]] if many else table
-        if name != "accuracy-by":
-            text = sb.show.readable(shown).to_string(index=False)
-            print(f"{name.capitalize()}:", text, described(shown), sep="\n", end="\n\n")
-        files |= contents(table, name, None, True)
-        if name in _DRAWN:  # the figure's caption, and the whole table's numbers
-            drawn = contents(getattr(sb.plot, name)(shown), name, None, True)
-            files |= {file: content for file, content in drawn.items() if not file.endswith(".csv")}
+def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
+    tables = tables_of(scores, args.rule, args.by)
     graded = sb.grade(scores, args.rule).drop(columns=_WORDY, errors="ignore")
-    files |= {"scores.parquet": scores.to_parquet(), "scores.csv": as_csv(graded).encode()}
-    if args.report:
-        files["report.html"] = page(scores, args.rule, tables).encode()
-    stale = ["report.html", *(f"{table}.{suffix}" for table in _TABLES for suffix in _SUFFIXES)]
-    write_run(
-        args.out, files, run_of(rows, *scores.revision.unique(), args.rule, args.joiner), stale
-    )
+    write(args.out, {"scores.parquet": scores.to_parquet(), "scores.csv": as_csv(graded).encode()})
+    for name, table in tables.items():
+        shown, said = compact(table)
+        if name != "accuracy-by":
+            print(f"{name.capitalize()}:", shown.to_string(index=False), said, "", sep="\n")
+        sb.export(table, name, folder=args.out)
+        if name in DRAWN and len(table) <= sb.plot.MOST_ROWS:
+            figure = images(DRAWN[name](table).figure)
+            write(args.out, {f"{name}.{kind}": content for kind, content in figure.items()})
+            plt.close()
     print(f"Tables, figures and scores are in {args.out}")
     if args.report:
-        print(f"The report is {args.out / 'report.html'}")
+        print("The report is", *write(args.out, {"report.html": page(scores, args.rule, tables)}))
 
 
 def _store(args: argparse.Namespace) -> None:
-    from pathlib import Path
-
-    from .extras.inventory import merge, remove
-
     if (args.action == "list") != (args.what is None):
         raise sb.InputError("Use `store list`, `store remove MODEL` or `store merge FOLDER`.")
     if args.action == "remove":
@@ -144,8 +102,6 @@ def _store(args: argparse.Namespace) -> None:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from .project.starter import copy_notebooks
-
     copied, kept = copy_notebooks(args.folder)
     print(f"Copied {len(copied)} files to {args.folder}. Open them with: jupyter lab {args.folder}")
     if kept:
@@ -165,7 +121,7 @@ def _questions(args: argparse.Namespace) -> pd.DataFrame:
     if args.examples:  # read like the questions, unless the answers came in a file of their own
         own = named | ({"answer": None} if "." in (args.answer or "") else {})
         examples = sb.questions(args.examples, **own)
-    asked = {key: getattr(args, key) for key in ("instruction", "orders", "budget")}
+    asked = {key: getattr(args, key) for key in ("instruction", "orders")}
     rows = sb.reformat(
         questions,
         size=args.templates,
@@ -193,8 +149,6 @@ def _own_sample(rows: pd.DataFrame, args: argparse.Namespace) -> pd.DataFrame:
 
 
 def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
-    from .problems.wording import POOL_FORMATS
-
     family, source = args.family or "r-trivial", args.source or "regenerated"
     formats = args.formats or (MODULAR if family == "solvable" else POOL_FORMATS)
     if source == "regenerated":
@@ -212,8 +166,6 @@ def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
 def _sample(
     rows: pd.DataFrame, args: argparse.Namespace, every: int = 20, max_tokens: int | None = 3000
 ) -> pd.DataFrame:
-    from .problems import sampling
-
     options = {
         "every": args.every or every,
         "max_tokens": args.max_tokens or max_tokens,

@@ -1,15 +1,10 @@
 """What we refuse and what we warn of. A notebook shows a refusal without a traceback."""
 
 import logging
-import sys
-import traceback
 import warnings
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from IPython import InteractiveShell
+from collections.abc import Iterator
+from contextlib import contextmanager
+from textwrap import shorten
 
 note = logging.getLogger(__package__).warning  # for what changes the wait, and not the result
 
@@ -50,22 +45,8 @@ class Interrupted(Brief, KeyboardInterrupt):
 
 
 def warn(message: str) -> None:
-    """Warn at the user's own line. In a notebook: once for each cell, and with no path."""
-    if shell := notebook_shell():
-        return _warn_once(message, shell.execution_count)
-    package, stack = str(Path(__file__).parent), traceback.walk_stack(None)
-    inside = (frame.f_code.co_filename.startswith(package) for frame, _ in stack)
-    warnings.warn(message, stacklevel=2 + next((i for i, own in enumerate(inside) if not own), 0))
-
-
-@lru_cache(256)
-def _warn_once(message: str, cell: int) -> None:
+    """Without a path or a line of ours, which would mean nothing to the reader."""
     warnings.warn_explicit(message, UserWarning, "statebench_nb", 0)
-
-
-def notebook_shell() -> "InteractiveShell | None":
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return shell if hasattr(shell, "kernel") else None
 
 
 def refusal(error: BaseException) -> str | None:
@@ -76,3 +57,50 @@ def refusal(error: BaseException) -> str | None:
         "Hub and run `hf auth login`.",
         429: "it is limiting your requests (429). Wait a few minutes, or run `hf auth login`.",
     }.get(getattr(getattr(error, "response", None), "status_code", 0))
+
+
+def explain(name: str, error: BaseException) -> ModelError:
+    """The cause of a failed download or load, which libraries bury in a chain of errors."""
+    from huggingface_hub import errors
+
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, errors.GatedRepoError):
+            return ModelError(
+                f"{name} is gated. Accept its terms on the Hub, then run `hf auth login`."
+            )
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return ModelError(f"{name} has no such revision on the Hub.")
+        if isinstance(cause, errors.RepositoryNotFoundError):
+            return ModelError(
+                f"There is no model {name} on the Hub, and no such folder. Check the spelling; "
+                "for a private model, run `hf auth login`."
+            )
+        if why := refusal(cause):
+            return ModelError(f"Cannot get {name} from the Hub: {why}")
+        cause = cause.__cause__
+    reason = " ".join(str(error).split())
+    if "trust_remote_code" in reason:
+        return ModelError(
+            f"{name} runs code of its own. If you trust it, pass trust_remote_code=True."
+        )
+    return ModelError(f"Cannot load {name} ({type(error).__name__}: {shorten(reason, 300)})")
+
+
+def out_of_memory(error: BaseException) -> bool:
+    phrases = (
+        *("out of memory", "can't allocate memory", "cannot allocate memory"),
+        *("_alloc_failed", "invalid buffer size", "not enough memory"),  # cuBLAS, MPS, Windows
+        *("paging file is too small", "bad allocation", "bad_alloc"),
+    )
+    return isinstance(error, MemoryError) or any(p in str(error).lower() for p in phrases)
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if out_of_memory(error):
+            raise
+        raise explain(name, error) from error

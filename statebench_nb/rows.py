@@ -1,23 +1,81 @@
 """What every step may assume of a table of rows."""
 
+import re
 from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .aliases import moved
-from .columns import REQUIRED, Row
 from .errors import InputError, warn
 
+Row = dict[str, Any]
+
+REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_index")
+# What `score` adds, and what `grade` adds.
+SCORED = (
+    *("model", "revision", "dtype", "joiner", "logliks", "prompt_tokens", "choice_tokens"),
+    *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "ended"),
+)
+GRADED = ("answer", "correct", "tie", "probability", "margin", "credit", "chance", "rule")
+# Scores that differ in one of these answer different questions, so each splits every table.
+SETTINGS = (
+    *("model", "formatter", "complexity", "condition", "asked", "order", "shots", "rule"),
+    *("joiner", "dtype", "source", "wording", "dataset_revision", "revision"),
+)
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
 
 
-def require(table: pd.DataFrame, columns: Iterable[str]) -> None:
+def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:
+    """A DataFrame or a `datasets.Dataset`, as a DataFrame that has rows and these columns."""
+    if hasattr(table, "column_names") and hasattr(table, "to_dict"):
+        table = pd.DataFrame(table.to_dict())
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Give a DataFrame or a Dataset; not this {type(table).__name__}.")
+    if not table.columns.is_unique:
+        raise InputError(f"Two columns are called {table.columns[table.columns.duplicated()][0]}.")
     if missing := [column for column in columns if column not in table]:
         raise InputError(f"The table has no column {', '.join(map(str, missing))}.")
     if table.empty:
         raise InputError("The table has no rows.")
+    return table
+
+
+def whole(least: int, **numbers: Any) -> None:
+    """Refuse an argument that is given, and is not a whole number of at least `least`."""
+    for name, number in numbers.items():
+        if number is not None and not (isinstance(number, Integral) and int(number) >= least):
+            raise InputError(f"{name} is a whole number, at least {least}; not {number!r:.60}.")
+
+
+def listed(values: Any) -> list[Any]:
+    """One value, several or None, as a list."""
+    if values is None:
+        return []
+    return list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def name(model: object) -> str:
+    """A model's name without its owner or its parent folders.
+
+    Args:
+        model: A model's name.
+
+    >>> sb.show.name("HuggingFaceTB/SmolLM2-135M")
+    'SmolLM2-135M'
+    """
+    typed = str(model)
+    is_path = re.match(r"[/~.]|\S+$", typed) and "://" not in typed  # "Ours w/ RLHF" is neither
+    return re.sub(r"^[^@]*/(?=[^/])", "", typed).rstrip("/") if is_path else typed
+
+
+def without_results(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows that are about to be scored: earlier results go, and a user's namesakes are renamed."""
+    if "model" in rows and ("logliks" in rows or "cut_off" in rows):
+        graded = [*GRADED, "unreadable"] if "rule" in rows else []
+        rows = rows.drop(columns=[*SCORED, *graded], errors="ignore")
+    return rename_clashes(rows, [*SCORED, "correct", "rule"])
 
 
 def rename_clashes(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
@@ -60,15 +118,16 @@ def prefixes(rows: pd.DataFrame) -> Iterator[str]:
         yield from rows.prefix.iloc[start : start + 1000].tolist()
 
 
-def check_rows(rows: pd.DataFrame) -> None:
+def check_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """Refuse rows that cannot be scored, naming the first."""
-    require(rows, REQUIRED)
+    rows = require(rows, REQUIRED)
     if rows.instance_id.isna().any() or rows.formatter.isna().any():
         raise InputError("Every row needs an instance_id and a formatter.")
     faults = map(fault_in, prefixes(rows), rows.choices, rows.correct_choice_index.tolist())
     for position, fault in enumerate(faults):
         if fault:
             raise InputError(f"Row {describe(rows, position)}: {fault}.")
+    return rows
 
 
 def fault_in(prefix: object, choices: object, label: object) -> str | None:
@@ -106,6 +165,3 @@ def problem_ids(rows: pd.DataFrame) -> pd.Series:
 def refuse_rows(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:
     if faulty.any():
         raise InputError(f"Row {describe(scores, int(faulty.argmax()))} {fault}.")
-
-
-__getattr__ = moved(__name__)

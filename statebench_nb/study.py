@@ -2,37 +2,38 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import quote
 
+import matplotlib.pyplot as plt
 import pandas as pd
+from IPython import get_ipython
+from IPython.display import Image, display
 
-from .aliases import moved
-from .arguments import public
-from .columns import Row
-from .errors import InputError, Unreachable
-from .hooks import extra
-from .plot.export import Exportable, as_html_image, contents, models_in, write_together
-from .plot.spelling import checked_names
+from . import show
+from .errors import InputError
+from .export import export, figure_of
+from .problems.dataset import load_pool
+from .problems.labels import verify
 from .problems.plan import digest
-from .problems.regenerate import regenerate_pool, render
+from .problems.regenerate import render
 from .problems.sampling import sample
 from .problems.wording import FormatLike, find_format
-from .problems.wording import as_list as format_list
-from .scoring.backends import Model, Models, identify
+from .questions.own_rows import load
+from .rows import listed, name, require
+from .scoring.answers import answer
+from .scoring.backends import Models
 from .scoring.committed import is_committed
-from .scoring.job import Job
-from .scoring.run import Loading, run
+from .scoring.recording import record
+from .scoring.run import run
 from .scoring.scores import as_list, jobs_for
-from .show.tables import as_saved
-from .words import name
+from .watch import watch
 
-if TYPE_CHECKING:
-    from .plot.style import Palette
-
-_OF_THE_ROWS = ("every", "max_tokens", "size", "formats", "pool")
+_OPTIONS = ("tokenizer", "dtype", "device", "trust_remote_code", "skip_too_long")
 
 
 class Study:
@@ -44,19 +45,17 @@ class Study:
         max_tokens: Leave out problems that are longer in any format.
         store: The folder for stored results; by default your cache folder.
         size: Take exactly this many problems.
-        formats: Render `rows` in these; by default the write-up's three.
+        formats: Those of `rows`; by default the write-up's three.
+        source: "regenerated", "hub", or the folder of a copy of the dataset.
         tag: Any other setting that should give `save` another folder.
         folder: Where `save` writes; by default under `results/`, named after the settings.
-        names: What `save` prints for any model, format or condition.
-        palette: The colours that `save` uses, as in seaborn.
-        options: `device`, `dtype`, `trust_remote_code` or `skip_too_long` (here True), as in
-            `score`.
+        options: `tokenizer`, `dtype`, `device`, `trust_remote_code` or `skip_too_long` (here
+            True), as in `score`.
 
     >>> sb.Study(sb.MODELS, size=10).rows.instance_id.nunique()
     10
     """
 
-    @public
     def __init__(
         self,
         models: Models,
@@ -66,91 +65,103 @@ class Study:
         *,
         size: int | None = None,
         formats: FormatLike | Iterable[FormatLike] | None = None,
+        source: str | Path = "regenerated",
         tag: object = None,
         folder: str | Path | None = None,
-        names: Mapping[str, str] | None = None,
-        palette: "Palette" = None,
         **options: Any,
     ) -> None:
-        if unknown := set(options) - set(known := ["dtype", *Loading.__annotations__]):
-            raise InputError(f"Study has no option {unknown.pop()}; it has {', '.join(known)}.")
-        self.models, self.every, self.max_tokens = as_list(models, None), every, max_tokens
-        self.store, self.size, self.tag, self._named_folder = store, size, tag, folder
-        self.formats = format_list(formats) if formats else None
-        self.names, self.palette = checked_names(names), palette
-        self.options: Row = {"skip_too_long": True} | options
-        for spec in self.formats or ():  # a mistyped name should fail here, where it was typed
+        if unknown := sorted(set(options) - set(_OPTIONS)):
+            raise InputError(f"Study has no option {unknown[0]}; it has {', '.join(_OPTIONS)}.")
+        self.models, self.every, self.max_tokens = as_list(models), every, max_tokens
+        self.store, self.size, self.source, self.tag, self._folder = (
+            store,
+            size,
+            source,
+            tag,
+            folder,
+        )
+        self.formats, self.options = listed(formats), {"skip_too_long": True} | options
+        for spec in self.formats:  # a mistyped name should fail here, where it was typed
             find_format(spec, None)
-
-    def __setattr__(self, setting: str, value: Any) -> None:
-        if setting in _OF_THE_ROWS:
-            vars(self).pop("rows", None)
-        super().__setattr__(setting, as_list(value, None) if setting == "models" else value)
 
     @cached_property
     def pool(self) -> pd.DataFrame:
         """The write-up's 1,590 problems, in its three formats."""
-        return regenerate_pool(None)
+        return load_pool(self.source)
 
-    @cached_property
+    @property
     def rows(self) -> pd.DataFrame:
         """The sample."""
         rows = sample(self.pool, self.every, max_tokens=self.max_tokens, size=self.size)
-        return render(rows, self.formats) if self.formats else rows
+        if self.source == "regenerated" or not self.formats:
+            return render(rows, self.formats) if self.formats else rows
+        if not all(isinstance(form, str) for form in self.formats):
+            raise InputError("The dataset has only its own formats. Use `render` for a variant.")
+        published = load(self.source, self.formats)
+        published = published[published.instance_id.isin(rows.instance_id)]
+        if len(published) < len(self.formats) * rows.instance_id.nunique():
+            raise InputError("Some of these problems have over 4,096 tokens in one of the formats.")
+        return published.sort_values("instance_id", kind="stable", ignore_index=True)
 
     @property
     def folder(self) -> Path:
         """Where `save` writes. It follows the settings."""
-        return self._folder([])
+        if self._folder:
+            return Path(self._folder).expanduser()
+        models, sampled = as_list(self.models), (self.every, self.max_tokens, self.source)
+        stock = sampled == (20, 3000, "regenerated") and all(map(is_committed, models))
+        if stock and (tracked := os.environ.get("STATEBENCH_PUBLISH")):  # by `make analysis`
+            return Path(tracked)
+        firsts = [model[0] if isinstance(model, tuple) else model for model in models]
+        labels = [str(getattr(model, "name_or_path", model)) for model in firsts]
+        forms = [find_format(spec, None).fingerprint for spec in listed(self.formats)]
+        settings = digest(*labels, *sampled, self.size, forms, self.tag, self.options)
+        readable = re.sub(r"[^\w.+-]", "_", "+".join(map(name, labels)))[:60]
+        return Path(os.environ.get("STATEBENCH_FIGURES") or "results", f"{readable}-{settings[:6]}")
 
-    @folder.setter
-    def folder(self, folder: str | Path) -> None:
-        self._named_folder = folder
-
-    @public
     def score(
         self,
         rows: pd.DataFrame,
         models: Models | None = None,
-        draw: Callable[[pd.DataFrame], object] | None = None,
+        *,
         joiner: str = "\n",
         pmi: bool = False,
     ) -> pd.DataFrame:
-        """`score`, saying what it costs and leaves out.
-
-        An interrupt gives the whole problems so far.
+        """`score`, after checking the labels. An interrupt gives the problems that are finished.
 
         Args:
             rows: A table of prompts and choices.
             models: In place of the study's.
-            draw: Plots the scores so far, while they arrive.
             joiner: The text between prompt and choice.
             pmi: Also score the choices with no prompt, for `rule="pmi"`.
 
         >>> len(sb.Study(sb.MODELS).score(rows))
         456
         """
-        return self._run(rows, models, draw, joiner, pmi, Job)
+        options, models = dict(self.options), self.models if models is None else models
+        which = {key: options.pop(key) for key in _OPTIONS[:2] if key in options}
+        jobs = jobs_for(rows, models, joiner, pmi, self.store, **which)
+        if any(job.pending for job in jobs):
+            _check_labels(jobs[0].rows)
+        return run(jobs, stoppable=True, **options)
 
-    @public
     def answer(
-        self, rows: pd.DataFrame, models: Models | None = None, max_new_tokens: int | None = None
+        self, rows: pd.DataFrame, models: Models | None = None, **options: Any
     ) -> pd.DataFrame:
         """`answer`, with this study's models and store.
 
         Args:
             rows: A table of prompts and choices.
             models: In place of the study's.
-            max_new_tokens: The most tokens to write; by default a little more than the longest
-                choice.
+            options: Its other arguments.
 
         >>> len(sb.Study(folder).answer(rows[:1], max_new_tokens=3))
         1
         """
-        return self._run(rows, models, None, "\n", False, extra("answer_jobs")(max_new_tokens))
+        models = self.models if models is None else models
+        return answer(_check_labels(rows), models, store=self.store, **self.options | options)
 
-    @public
-    def watch(self, rows: pd.DataFrame, *comparison: object, **options: object) -> pd.DataFrame:
+    def watch(self, rows: pd.DataFrame, *comparison: Any, **options: Any) -> pd.DataFrame:
         """`watch`, with this study's models and store.
 
         Args:
@@ -158,14 +169,12 @@ class Study:
             comparison: Its `a` and `b`.
             options: Its other arguments.
 
-        >>> sb.Study(sb.MODELS).watch(rows, "ruler", "spreadsheet-cells").attrs["ended"]
-        'decided'
+        >>> scores = sb.Study(sb.MODELS[0]).watch(rows, "ruler", "spreadsheet-cells")
+        Decided after 12 of 76 problems.
         """
-        _check_labels(rows)
         options = self.options | options
-        return extra("watch")(rows, self.models, *comparison, store=self.store, **options)
+        return watch(_check_labels(rows), self.models, *comparison, store=self.store, **options)
 
-    @public
     def record(self, function: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
         """`record`, with this study's models and store.
 
@@ -179,101 +188,47 @@ class Study:
         1
         """
         options = {key: value for key, value in self.options.items() if key != "skip_too_long"}
-        return extra("record")(function, self.models, *arguments, store=self.store, **options)
+        return record(function, self.models, *arguments, store=self.store, **options)
 
-    @public
     def save(
-        self,
-        figure_or_table: Exportable,
-        name: str,
-        width: str | float | None = None,
-        caption: bool = True,
-        height: float | None = None,
-        names: Mapping[str, str] | None = None,
+        self, figure_or_table: Any, name: str, width: str | float | None = None, **options: Any
     ) -> None:
-        """Export a figure or a table to `folder`, and show it as it was saved, with links.
+        """`export` to `folder`. A notebook shows what was saved, with its caption and links.
 
         Args:
-            figure_or_table: A table, a figure or its axes.
+            figure_or_table: A table; or any Matplotlib figure, its axes, or a seaborn grid.
             name: The files' name.
             width: Inches, "column" (3.3) or "page" (6.8).
-            caption: Whether the figure holds its caption, which is also saved as text.
-            height: Inches; by default what the figure needs.
-            names: Added to the study's.
+            options: The other arguments of `export`.
 
         >>> sb.Study(sb.MODELS, folder="paper").save(sb.plot.flips(flips), "gap", width=3.03)
         Saved gap in paper
         """
-        names = self.names | checked_names(names)
-        files = contents(figure_or_table, name, width, caption, height, names, self.palette)
-        paths = write_together(self._folder(models_in(figure_or_table)), files)
-        as_saved(figure_or_table, paths, names)
-
-    def _run(
-        self,
-        rows: pd.DataFrame,
-        models: Models | None,
-        draw: Callable[[pd.DataFrame], object] | None,
-        joiner: str,
-        pmi: bool,
-        kind: Callable[..., Job],
-    ) -> pd.DataFrame:
-        loading, models = dict(self.options), self.models if models is None else models
-        dtype = loading.pop("dtype", "float32")
-        jobs = jobs_for(rows, models, joiner, pmi, self.store, dtype=dtype, kind=kind)
-        if any(job.pending for job in jobs):
-            _check_labels(rows)
-        return run(
-            jobs, draw=(lambda so_far: as_html_image(draw(so_far))) if draw else None, **loading
+        paths = export(figure_or_table, name, width, self.folder, **options)
+        files, said = {path.name.removeprefix(f"{name}."): path for path in paths}, ""
+        if "png" in files:
+            plt.close(figure_of(figure_or_table))  # or a notebook would show it a second time
+        if not hasattr(get_ipython(), "kernel"):
+            return print(f"Saved {name} in {self.folder}")
+        if "png" in files:
+            png, said = (
+                files["png"].read_bytes(),
+                files["txt"].read_text("utf-8") if "txt" in files else "",
+            )
+            # A third larger than in print.
+            display(Image(png, width=int.from_bytes(png[16:20]) * 130 // 300, alt=said or name))
+        else:
+            show.table(figure_or_table, names=options.get("names"))
+        near = Path(os.path.relpath(self.folder)).as_posix()
+        links = (
+            f'<a href="{quote(near)}/{quote(path.name)}">{kind}</a>' for kind, path in files.items()
         )
-
-    def _folder(self, in_result: list[str]) -> Path:
-        """A result that lacks one of the study's models is filed under those that it has."""
-        if self._named_folder:
-            return Path(self._named_folder).expanduser()
-        stock = (self.every, self.max_tokens) == (20, 3000) and all(map(is_committed, self.models))
-        if stock and (tracked := os.environ.get("STATEBENCH_PUBLISH")):  # by `make analysis`
-            return Path(tracked)
-        labels, weights = zip(*map(self._told_apart, self.models), strict=True)
-        if in_result and not set(labels) <= set(in_result):
-            labels = tuple(in_result)
-        forms = (
-            [find_format(spec, None).fingerprint for spec in format_list(self.formats)]
-            if self.formats
-            else []
-        )
-        settings = digest(
-            *labels,
-            *filter(None, weights),
-            self.every,
-            self.max_tokens,
-            self.size,
-            forms,
-            self.tag,
-            self.options,
-        )
-        readable = re.sub(r"[^\w.+-]", "_", "+".join(map(name, labels)))[:60]
-        return Path(os.environ.get("STATEBENCH_FIGURES") or "results", f"{readable}-{settings[:6]}")
-
-    def _told_apart(self, model: Model) -> tuple[str, str]:
-        """What tables call a model; and its fingerprint, where a name can stand for several."""
-        if isinstance(model, str | Path) and "://" not in str(model):
-            return str(model), ""
-        try:
-            identity = identify(model, None, self.store)
-        except (InputError, Unreachable):  # a server that has since stopped
-            return str(model)[:60], ""
-        return identity.label, identity.revision
+        markup = f"<small>{escape(said)} Saved as {escape(name)}: {' · '.join(links)}</small>"
+        saved = {"statebench_nb": {"saved": [path.name for path in paths]}}
+        display(show.page(markup, f"{said}Saved {name}"), raw=True, metadata=saved)
 
 
-def _check_labels(rows: pd.DataFrame) -> None:
-    if "format_hash" in rows:
-        from .problems.labels import verify  # only new work needs the reader
-
+def _check_labels(rows: pd.DataFrame) -> pd.DataFrame:
+    if "format_hash" in (rows := require(rows)):
         verify(rows[rows.format_hash.notna()], strict=True)
-
-
-__getattr__ = moved("statebench_nb.study")
-
-if __name__ == "__main__":  # `make scores` lived at this path in release 0.1
-    __getattr__("main")()
+    return rows

@@ -1,1 +1,1 @@
-"""From scores to tables: grading, accuracy, flips, spread, power and baselines."""
+"""From scores to tables: grading, accuracy, flips, spread and captions."""

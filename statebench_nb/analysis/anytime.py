@@ -20,7 +20,7 @@ def p_anytime(only_a: float, only_b: float) -> float:
         + log_factorial(only_b)
         - log_factorial(flips + 1)
     )
-    return max(math.exp(-max(wealth, 0)), math.ulp(0))
+    return math.exp(-max(wealth, 0))
 
 
 def excludes(only_a: float, only_b: float, n: float, difference: float, alpha: float) -> bool:

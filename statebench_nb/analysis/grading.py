@@ -1,30 +1,26 @@
 """From each choice's score to an answer, and whether it is right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from ..arguments import public
-from ..columns import STAMP, is_ours
 from ..errors import InputError, warn
-from ..hooks import extra
-from ..rows import is_index, optional, refuse_rows, rename_clashes, require
-from ..words import counted
+from ..problems.replies import OUTCOMES, picked, reply_reader
+from ..rows import GRADED, is_index, optional, refuse_rows, rename_clashes, require
 
 RULES = ("sum", "token", "char", "byte", "pmi")
-GRADED_RULES = ("probability", "margin")  # how sure of the right choice, and not whether right
-_OTHER_RULES = ("shared", "generated", *GRADED_RULES)
-BASELINES = ("first value", "last constant", "most like the others")  # their scores are counts
-# What `marked` adds.
-MARKS = ("_answer", "_correct", "_tie", "_chance", "_unreadable", "_rule", "_baseline", "_place")
-_ADDED = ["answer", "correct", "tie"]
+MEASURES = ("probability", "margin")  # how sure of the right choice, and not whether right
+ALL_RULES = (*RULES, "shared", "generated", *MEASURES)
+_WHO = ["model", "instance_id", "formatter"]
 
 
-@public
-def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
-    """`scores` with each row's `answer`, `correct` and `tie`. A tie has no answer, and is wrong.
+def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
+    """`scores` with each row's `answer`, and whether it is `correct` or a `tie`. A tie is wrong.
+
+    Also added are `chance`, the `rule`, the right choice's `probability` among the choices, and
+    its `margin`, which is its log-odds.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -33,22 +29,57 @@ def grade(scores: pd.DataFrame, rule: str = "sum") -> pd.DataFrame:
     >>> sb.grade(scores).answer.between(0, 4).all()
     np.True_
     """
-    found = _outcomes(scores, rule).drop(columns="chance")
-    if not set(_ADDED) <= set(scores):  # or else they are ours, from an earlier grading
-        scores = rename_clashes(scores, found.columns)
-    return scores.assign(**{column: found[column].array for column in found})
+    scores = require(scores, _WHO)
+    rule = rule or ("sum" if "logliks" in scores or not _has_replies(scores) else "generated")
+    if rule not in ALL_RULES:
+        raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(ALL_RULES)}.")
+    found = _of_replies(scores) if rule == "generated" else _of_scores(scores, rule)
+    if "rule" in scores and "correct" in scores:  # from an earlier grading
+        scores = scores.drop(columns=[*GRADED, "unreadable"], errors="ignore")
+    scores = rename_clashes(scores, [*found, "rule"])
+    return scores.assign(**{column: found[column].array for column in found}, rule=rule)
 
 
-def marked(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """For tables: `scores` with our results under names that no column of a user's has."""
-    found = _outcomes(scores, rule)
-    results = {f"_{column}": found[column].array for column in found}
-    results |= {column: found[column].array for column in _ADDED if column not in scores}
-    results |= {"_rule": rule, "_baseline": _of_baselines(scores)}
-    if (listed := choices_are_listed(scores)).any():
-        results["_place"] = found.answer.where(listed).array
-    graded = with_plain(scores.drop(columns=STAMP, errors="ignore")).assign(**results)
-    return graded.reset_index(drop=True)
+def as_graded(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
+    """For tables. Rows that have `correct` are used as graded, unless another rule is named."""
+    scores = require(scores, _WHO).reset_index(drop=True)
+    if "correct" not in scores or (rule and set(optional(scores, "rule")) != {rule}):
+        # No table reads our `answer`, so a user's column can keep that name.
+        theirs = scores.filter([] if "rule" in scores else ["answer"])
+        scores = grade(scores.drop(columns=theirs.columns), rule).assign(**theirs)
+    refuse_rows(
+        scores,
+        ~scores.correct.isin([True, False]).to_numpy(),
+        "has a `correct` that is not True or False",
+    )
+    scores = scores.astype({"correct": bool})
+    if "row_joiner" in scores and "joiner" in scores and scores.joiner.nunique() > 1:
+        # It follows from a row's format or way of asking, and is then no setting of its own.
+        chosen = scores.row_joiner.isna()
+        apart = chosen & (scores.joiner[chosen].nunique() > 1)
+        scores["joiner"] = scores.joiner.where(apart, "the row's own")
+    return scores.fillna({"asked": "plain"})
+
+
+def outcomes(graded: pd.DataFrame) -> pd.Series:
+    """What each row counts for under its rule: 1 if it is correct, or else a measure."""
+    values, rules = graded.correct.astype(int), pd.Series(optional(graded, "rule"), graded.index)
+    for rule, column in {
+        "shared": "credit",
+        "probability": "probability",
+        "margin": "margin",
+    }.items():
+        if (rules == rule).any():
+            values = require(graded, [column])[column].where(rules == rule, values)
+    return values
+
+
+def refuse_margin(rules: Iterable[object]) -> None:
+    if "margin" in rules:
+        raise InputError(
+            "margin sets two sides against each other, in flips, compare and watch. "
+            "For one side alone, use rule='probability'."
+        )
 
 
 def choices_are_listed(rows: pd.DataFrame) -> np.ndarray:
@@ -56,15 +87,6 @@ def choices_are_listed(rows: pd.DataFrame) -> np.ndarray:
     cells = zip(optional(rows, "choices_listed"), optional(rows, "choices", ()), strict=True)
     return np.array(
         [bool(said) or (said is None and [*own[:2]] == ["A", "B"]) for said, own in cells]
-    )
-
-
-def with_plain(scores: pd.DataFrame) -> pd.DataFrame:
-    """Rows that were never asked another way are the plain ones."""
-    return (
-        scores.assign(asked=optional(scores, "asked", "plain"))
-        if is_ours(scores, "asked")
-        else scores
     )
 
 
@@ -77,66 +99,56 @@ def choice_sizes(scores: pd.DataFrame, unit: str) -> list[list[int]]:
     ]
 
 
-def _outcomes(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
-    if rule not in (*RULES, *_OTHER_RULES):
-        raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(RULES + _OTHER_RULES)}.")
-    require(scores, ["model", "instance_id", "formatter"])
-    if rule == "generated":
-        return extra("graded_replies")(scores)
-    if "generated" in scores and "logliks" not in scores:
-        raise InputError("These are generated answers. Pass rule='generated'.")
+def _has_replies(scores: pd.DataFrame) -> bool:
+    return "generated" in scores or "generated_outcome" in scores
+
+
+def _of_replies(scores: pd.DataFrame) -> pd.DataFrame:
+    read, named, answers = reply_reader(), optional(scores, "generated_outcome"), []
+    if None in named:
+        require(scores, ["generated", "choices", "correct_choice_index"])
+        silent = pd.isna(named) & scores.generated.isna().to_numpy()
+        refuse_rows(scores, silent, "has no generated text")
+    for at, (row, listed) in enumerate(
+        zip(scores.to_dict("records"), choices_are_listed(scores), strict=True)
+    ):
+        answers.append(picked(row) if listed and named[at] is None else None)
+        named[at] = read(row) if named[at] is None else named[at]
+    said = pd.Series([{True: "right", False: "wrong"}.get(each, each) for each in named])
+    fault = f"has a generated_outcome that is none of True, False, {', '.join(OUTCOMES)}"
+    refuse_rows(scores, ~said.isin(OUTCOMES).to_numpy(), fault)
+    found = pd.DataFrame({"answer": pd.array(answers, "Int64"), "correct": said == "right"})
+    return found.assign(tie=False, unreadable=said == "unreadable")
+
+
+def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     require(scores, ["logliks", "correct_choice_index"])
-    values, counts = ranked_values(scores, rule)
-    labels = scores.correct_choice_index.tolist()
+    (values, counts), labels = ranked_values(scores, rule), scores.correct_choice_index.tolist()
     fault = "has a missing score, or a correct_choice_index that is not one of its choices"
-    refuse_rows(
-        scores, np.isnan(values).any(axis=1) | ~np.array(list(map(is_index, labels, counts))), fault
-    )
-    right = np.array(labels, int)
-    best = (values == values.max(axis=1, keepdims=True)) & (
-        np.arange(values.shape[1]) < counts[:, None]
-    )
-    answers = best.argmax(axis=1)
+    valid = np.array(list(map(is_index, labels, counts)))
+    refuse_rows(scores, np.isnan(values).any(axis=1) | ~valid, fault)
 
-    repeats = _with_repeats(scores)
-    for position, texts in repeats.items():  # equal texts are one answer, held by the first
-        winners = [texts.index(texts[i]) for i in np.flatnonzero(best[position])]
-        best[position] = np.isin(np.arange(best.shape[1]), winners)
-        if texts[answers[position]] == texts[right[position]]:
-            answers[position] = right[position]
-        right[position], counts[position] = texts.index(texts[right[position]]), len(set(texts))
-    if repeats:
-        ids = list(map(str, scores.instance_id.iloc[list(repeats)].unique()))
-        which = f"{counted(len(ids), 'problem')}, and counts as one: {', '.join(ids[:5])}"
-        warn(f"A choice is listed twice in {which}{' and more' if ids[5:] else ''}.")
-    share, tie = best[np.arange(len(best)), right] / best.sum(axis=1), best.sum(axis=1) > 1
-    correct = share if rule == "shared" else share == 1
-    if rule in GRADED_RULES:
-        odds = _log_odds(values, right, repeats)
-        correct = odds if rule == "margin" else np.exp(-np.logaddexp(0, -odds))
-    return pd.DataFrame(
-        {
-            "answer": pd.Series(answers, dtype="Int64").mask(tie),
-            "correct": correct,
-            "tie": tie,
-            "chance": 1 / counts,
-        }
-    )
-
-
-def _log_odds(values: np.ndarray, right: np.ndarray, repeats: dict[int, list[str]]) -> np.ndarray:
-    """Of the right choice, against all the others together."""
-    own = np.arange(values.shape[1]) == right[:, None]
-    for position, texts in repeats.items():
-        own[position, : len(texts)] = [text == texts[right[position]] for text in texts]
-    ours, others = (np.logaddexp.reduce(values, 1, where=w, initial=-np.inf) for w in (own, ~own))
-    return ours - others
-
-
-def _with_repeats(scores: pd.DataFrame) -> dict[int, list[str]]:
+    # Equal texts are one answer, which the first of them stands for.
+    places, rows = np.arange(values.shape[1]), np.arange(len(scores))
+    real, first = places < counts[:, None], np.tile(places, (len(scores), 1))
     shown = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
-    texts = enumerate(choices if listed is None else listed for listed, choices in shown)
-    return {position: list(own) for position, own in texts if len(set(own)) < len(own)}
+    for at, texts in enumerate(choices if bare is None else bare for bare, choices in shown):
+        if len(set(texts)) < len(texts):
+            first[at, : len(texts)] = list(map(list(texts).index, texts))
+    if len(ids := scores.instance_id[(first != places).any(axis=1)].unique()):
+        warn(f"A choice is listed twice, and counts as one, in: {', '.join(map(str, ids)):.200}.")
+    right = first == first[rows, np.array(labels, int)][:, None]
+    top, best = (values == values.max(axis=1, keepdims=True)) & real, np.zeros_like(real)
+    best[top.nonzero()[0], first[top]] = True
+
+    credit, tie = (best & right).any(axis=1) / best.sum(axis=1), best.sum(axis=1) > 1
+    sums = ranked_values(scores, "sum")[0] if rule in RULES[1:] else values
+    ours, others = (np.logaddexp.reduce(sums, 1, where=w, initial=-np.inf) for w in (right, ~right))
+    answers = pd.Series(np.where(credit == 1, labels, best.argmax(axis=1)), dtype="Int64")
+    found = pd.DataFrame({"answer": answers.mask(tie), "correct": credit == 1, "tie": tie})
+    found["probability"], found["margin"] = np.exp(-np.logaddexp(0, others - ours)), ours - others
+    found["chance"] = 1 / (real & (first == places)).sum(axis=1)
+    return found.assign(credit=credit) if rule == "shared" else found
 
 
 def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +158,7 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
     refuse_rows(
         scores, (listed >= 0) & (listed != counts), "has logliks of another length than its choices"
     )
-    real = ~_of_baselines(scores)
+    real = np.not_equal(optional(scores, "scoring_path", ""), "baseline")  # whose scores are counts
     refuse_rows(
         scores,
         real & (sums > 1e-4).any(axis=1),
@@ -154,7 +166,7 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
     )
     blank = "has logliks that are all zero, as from a server that ignores `echo`"
     refuse_rows(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
-    if rule in ("sum", "shared", *GRADED_RULES):
+    if rule in ("sum", "shared", *MEASURES):
         return sums, counts
     column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
     if column in scores and scores[column].notna().all():  # a stored table has sizes, and no text
@@ -168,13 +180,6 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
     other, lengths = _padded(scores, column, cells, 1)
     refuse_rows(scores, lengths != counts, f"has {column} of another length than its logliks")
     return sums - other if rule == "pmi" else sums / other, counts
-
-
-def _of_baselines(scores: pd.DataFrame) -> np.ndarray:
-    if "scoring_path" in scores:
-        return scores.scoring_path.isin(["baseline"]).to_numpy()
-    # Release 0.1 only named them.
-    return (scores.model.isin(BASELINES) | scores.formatter.isin(BASELINES)).to_numpy()
 
 
 def _padded(
@@ -196,16 +201,3 @@ def _padded(
 
 def _length(cell: object) -> int:
     return len(cell) if isinstance(cell, list | tuple | np.ndarray) else 0
-
-
-def refuse_margin(rule: str) -> None:
-    if rule == "margin":
-        raise InputError(
-            "margin sets two sides against each other, in flips, compare and watch. "
-            "For one side alone, use rule='probability'."
-        )
-
-
-def level_rule(rule: str) -> str:
-    """The rule for one side alone. A margin has two sides, and no level."""
-    return "sum" if rule == "margin" else rule

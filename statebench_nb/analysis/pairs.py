@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, warn
-from ..rows import require
-from .grading import marked, with_plain
-from .groups import By, Labels, group_keys, groups, refuse_duplicates
+from ..rows import Row, require
+from .grading import as_graded
+from .groups import By, group_keys, groups, refuse_duplicates
 
 Side = Hashable  # a value of the column that is compared, or a rule
 
 
+# A model may bring its dtype, a rule its joiner, and a format its release.
+_FOLLOWS = {"model": ["revision", "dtype"], "rule": ["joiner"]}
+
+
 class Matched(NamedTuple):
-    labels: Labels
+    labels: Row
     rows: pd.DataFrame  # graded
     places: pd.DataFrame  # for each problem and side: the position of its row, or -1
 
@@ -27,7 +31,7 @@ class Matched(NamedTuple):
 
     @property
     def where(self) -> str:
-        return ", ".join(f"{key} {value!r}" for key, value in self.labels.items())
+        return ", ".join(f"{key} {value!r}" for key, value in list(self.labels.items())[:3])
 
 
 def matched(
@@ -35,34 +39,33 @@ def matched(
     sides: Sequence[Side],
     on: str = "formatter",
     pair: str = "instance_id",
-    rule: str = "sum",
+    rule: str | None = None,
     by: By = None,
 ) -> Iterator[Matched]:
     """For each model and setting, the rows whose column `on` (or whose rule) is one of `sides`."""
+    scores = require(scores, [] if on == "rule" else [on])
     if on == "rule":
         graded = pd.concat(
-            [marked(_under(scores, r), r).assign(rule=r) for r in map(str, sides)],
-            ignore_index=True,
+            [as_graded(_under(scores, r), r) for r in map(str, sides)], ignore_index=True
         )
     else:
-        require(scores, [on])
-        scores = with_plain(scores)
+        scores = scores.fillna({"asked": "plain"})
         present = list(scores[on].unique())
         if absent := [side for side in sides if side not in present]:
             raise InputError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")
-        graded = marked(scores[scores[on].isin(sides)], rule)
+        graded = as_graded(scores[scores[on].isin(sides)], rule)
     if on == "complexity" and pair == "instance_id":
         pair = "source_instance_id"  # each family gives a problem another instance_id
     require(graded, [pair])
 
     keys = [key for key in group_keys(graded, by) if key != on]
-    # A model may bring its dtype, a rule its joiner, and a format its release.
-    for key, owner in {"dtype": "model", "joiner": "rule", "dataset_revision": on}.items():
-        belongs = key in keys and on == owner
-        if belongs and graded.groupby(on)[key].nunique(dropna=False).max() == 1:
-            keys.remove(key)
+    for key in [*_FOLLOWS.get(on, ()), "dataset_revision"]:
+        if key in keys and graded.groupby(on)[key].nunique(dropna=False).max() == 1:
             if key == "dataset_revision" and graded[key].nunique() > 1:
                 warn("The sides of this comparison come from different releases of the dataset.")
+            values = graded[key].dropna().unique()
+            spell = repr if key == "joiner" and len(values) > 1 else str
+            graded[key] = " or ".join(map(spell, values)) or None
     for labels, group in groups(graded, keys):
         refuse_duplicates(group, pair, on)
         problems, names = pd.factorize(group[pair])
@@ -72,8 +75,8 @@ def matched(
 
 
 def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """The rows that name this rule in `ranked_by`; or else those that it can read."""
-    if "ranked_by" in scores and scores.ranked_by.eq(rule).any():
-        return scores[scores.ranked_by == rule]
+    """The rows that were graded by this rule, if some were by another; or else those that it can read."""
+    if "rule" in scores and scores.rule.eq(rule).any() and scores.rule.nunique() > 1:
+        return scores[scores.rule == rule]
     column = "generated" if rule == "generated" else "logliks"
     return scores[scores[column].notna()] if {"generated", "logliks"} <= set(scores) else scores

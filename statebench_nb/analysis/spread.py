@@ -6,27 +6,24 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ..aliases import moved
-from ..arguments import public
-from ..columns import is_ours
 from ..errors import InputError, warn
-from ..hooks import extra
-from ..rows import require
-from .grading import refuse_margin
-from .groups import By, Labels, caveats, of_both, stopped_on_data, tabulated
+from ..rows import Row, require
+from .grading import outcomes, refuse_margin
+from .groups import By, caveats, stopped_on_data, tabulated
 from .pairs import matched
-from .statistics import mean_interval
+from .statistics import LEAST_P, mean_interval
 
+ANOVA = "repeated-measures analysis of variance"
 _DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
 
 
-@public
-def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0) -> pd.DataFrame:
+def spread(
+    scores: pd.DataFrame, rule: str | None = None, by: By = None, seed: int = 0
+) -> pd.DataFrame:
     """Each model's best format minus its worst, beside what noise alone would give.
 
-    Noise gives `expected` on average, and up to `expected_high` in 19 runs of 20. `p` tests whether
-    all formats are equally hard. `best_held_out` is the best format's accuracy when it is chosen on
-    other problems. On a budget, these are estimates.
+    Noise gives `expected` on average. `p` tests whether all formats are equally hard.
+    `best_held_out` is the best format's accuracy when it is chosen on other problems.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -37,27 +34,22 @@ def spread(scores: pd.DataFrame, rule: str = "sum", by: By = None, seed: int = 0
     >>> sb.spread(scores).spread.round(2).tolist()
     [0.59, 0.53]
     """
-    if is_ours(scores, "budget"):
-        return extra("estimated_spread")(scores, rule, by, seed)
     found = []
     for labels, right, notes in grids(scores, rule, by):
         x, rng, means = right.to_numpy(), np.random.default_rng(seed), right.mean()
-        noise = np.ptp(_shuffled(x, rng), axis=1) / len(x)
-        expected = noise.mean()
+        expected = np.ptp(_shuffled(x, rng), axis=1).mean() / len(x)
         low, high = _interval(x, float(expected), rng)
-        results = {"n": len(x), "formats": x.shape[1]}
+        results: Row = {"n": len(x), "formats": x.shape[1]}
         results |= {"best": means.max(), "worst": means.min(), "mean": means.mean()}
         results |= {"spread": np.ptp(means), "low": low, "high": high, "expected": expected}
-        results |= {"expected_high": np.quantile(noise, 0.95), "p": depends_on_format(x)}
-        results["best_held_out"] = _held_out(x, rng)
+        results |= {"p": depends_on_format(x), "best_held_out": _held_out(x, rng)}
         for end, value in (("best", means.max()), ("worst", means.min())):
-            results[f"{end}_format"] = ", ".join(map(str, means.index[means == value]))  # type: ignore[assignment]
-        found.append((labels, results | notes))
-    return tabulated(found, scores, "spread")
+            results[f"{end}_format"] = ", ".join(map(str, means.index[means == value]))
+        found.append((labels, results | {"interval": "bootstrap", "test": ANOVA} | notes))
+    return tabulated(found, by)
 
 
-@public
-def rankings(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
+def rankings(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
     """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
     `p_format` tests whether that depends on the format. Of the `pairings` of a format for each
@@ -101,30 +93,30 @@ def rankings(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataF
             if each.nunique() > 1
             else min(1, 2.0 ** (1 - each.ne(0).sum()))
         )
-        results = {"a": a, "b": b, "n": len(each), "formats": x.shape[1], "difference": each.mean()}
-        results |= {"low": low, "high": high, "p": p}
-        if is_ours(scores, "budget"):
-            results |= extra("estimated_range")(gaps)
-        else:
-            results["p_format"] = depends_on_format(gaps)
-            results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
-            results |= _reversals(x.to_numpy(), y.to_numpy())
-        found.append((setting, results | of_both(one[2], other[2])))
+        results = {"n": len(each), "formats": x.shape[1], "difference": each.mean()}
+        results |= {"low": low, "high": high, "p": p, "p_format": depends_on_format(gaps)}
+        results |= {"least": gaps.mean(axis=0).min(), "most": gaps.mean(axis=0).max()}
+        results |= _reversals(x.to_numpy(), y.to_numpy()) | {
+            "interval": "t",
+            "test": "paired t-test",
+        }
+        found.append((setting | {"a": a, "b": b}, results | one[2] | other[2]))
     if not found:
         raise InputError("A ranking needs two models that were scored on the same problems.")
-    return tabulated(found, scores, "rankings")
+    return tabulated(found, by)
 
 
-def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.DataFrame, Labels]]:
+def grids(
+    scores: pd.DataFrame, rule: str | None, by: By
+) -> Iterator[tuple[Row, pd.DataFrame, Row]]:
     """For each model and setting: who is right, as problems by formats."""
-    refuse_margin(rule)
-    require(scores, ["formatter"])
+    scores = require(scores, ["formatter"])
     if stopped_on_data(scores):
         warn("These scores stopped on their data, and this table's statistics do not allow for it.")
     for group in matched(scores, list(scores.formatter.unique()), rule=rule, by=by):
+        refuse_margin([group.labels.get("rule")])
         places = group.places.loc[:, (group.places >= 0).any()]
-        sparse = is_ours(scores, "budget")  # then each problem lacks most formats, by design
-        whole = places if sparse else places[(places >= 0).all(axis=1)]
+        whole = places[(places >= 0).all(axis=1)]
         if min(whole.shape) < 2:
             raise InputError(
                 f"This needs two problems that each have two formats or more ({group.where})."
@@ -133,14 +125,9 @@ def grids(scores: pd.DataFrame, rule: str, by: By) -> Iterator[tuple[Labels, pd.
             warn(
                 f"{lost} of {len(places)} problems lack a format and are left out ({group.where})."
             )
-        right = np.append(group.rows["_correct"].to_numpy(float), np.nan)[whole.to_numpy()]
-        yield (
-            group.labels,
-            pd.DataFrame(right, whole.index, whole.columns).sort_index(
-                key=lambda ids: ids.astype(str)
-            ),
-            caveats(group.rows),
-        )
+        right = outcomes(group.rows).to_numpy(float)[whole.to_numpy()]
+        grid = pd.DataFrame(right, whole.index, whole.columns)
+        yield group.labels, grid.sort_index(key=lambda ids: ids.astype(str)), caveats(group.rows)
 
 
 def _shuffled(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -202,15 +189,9 @@ def depends_on_format(gaps: np.ndarray) -> float:
     from scipy.stats import f
 
     centred = gaps - gaps.mean(axis=1, keepdims=True)
-    n, effect, covariance = (
-        len(gaps),
-        (centred.mean(axis=0) ** 2).sum(),
-        np.atleast_2d(np.cov(centred.T)),
-    )
+    n, effect = len(gaps), (centred.mean(axis=0) ** 2).sum()
+    covariance = np.atleast_2d(np.cov(centred.T))
     if (noise := np.trace(covariance)) < 1e-12:  # every problem is alike: a sign test
         return 2.0 ** (1 - n) if effect > 1e-12 else 1.0
     freedom = noise**2 / (covariance**2).sum()
-    return max(float(f.sf(n * effect / noise, freedom, freedom * (n - 1))), 5e-324)
-
-
-__getattr__ = moved(__name__)
+    return max(float(f.sf(n * effect / noise, freedom, freedom * (n - 1))), LEAST_P)

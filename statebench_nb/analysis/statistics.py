@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 
-from ..arguments import public
-from ..columns import declare, kind_of
 from ..errors import InputError
 from ..rows import require
 from .anytime import confidence_sequence, p_anytime
+
+_P = ["p_anytime", "p_exact", "p"]
+LEAST_P = 1e-300  # past a thousand one-sided flips p underflows, and it is never 0
 
 
 def wilson(correct: float, n: float) -> tuple[float, float]:
@@ -40,18 +41,6 @@ def bounded_mean(values: np.ndarray, least: float, most: float) -> tuple[float, 
     return max(least, min(low, mean)), min(most, max(high, mean)), padded.ttest_mean()[1]
 
 
-def paired_means(gaps: np.ndarray, anytime: bool) -> dict[str, float]:
-    """The mean of differences between two probabilities, with its interval and p."""
-    low, high, p = bounded_mean(gaps, -1, 1)
-    found = {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, math.ulp(0))}
-    if anytime:  # a part of a flip wins a bet at least that part of a whole one's gain
-        ahead, behind = gaps.clip(0).sum(), (-gaps).clip(0).sum()
-        found["low"], found["high"] = confidence_sequence(ahead, behind, len(gaps))
-        found["p_anytime"] = p_anytime(ahead, behind)
-    return found | {"flip_rate": (gaps**2).mean()}
-
-
-@public
 def paired_test(
     both: float, only_a: float, only_b: float, neither: float, anytime: bool = False
 ) -> dict[str, float]:
@@ -68,36 +57,36 @@ def paired_test(
     0.0039
     """
     from scipy.special import betainc
+    from statsmodels.stats.contingency_tables import mcnemar
 
     # As floats, since products of NumPy's integers overflow.
     both, only_a, only_b, neither = map(float, (both, only_a, only_b, neither))
     n, flipped, fewer = both + only_a + only_b + neither, only_a + only_b, min(only_a, only_b)
-    if not 0 < n < math.inf:
+    if not 0 < n < math.inf or min(both, only_a, only_b, neither) < 0:
         raise InputError("A paired test needs counts that are not negative, and at least one pair.")
     # A fair coin's tails, in the form that also takes the expected counts of the `shared` rule.
     at_most = float(betainc(flipped - fewer, fewer + 1, 0.5)) if flipped else 1.0
     under = float(betainc(flipped - fewer + 1, fewer, 0.5)) if fewer else 0.0
-    p_exact = min(1.0, 2 * at_most)
+    if only_a.is_integer() and only_b.is_integer():
+        p_exact = float(mcnemar([[both, only_a], [only_b, neither]]).pvalue)
+    else:
+        p_exact = min(1.0, 2 * at_most)
     # Mid-p counts the tables exactly as extreme as this one by half: two of them, or one if level.
     as_extreme = (at_most - under) * (1 if only_a == only_b else 2)
-    low, high = (
-        confidence_sequence(only_a, only_b, n)
-        if anytime
-        else _newcombe(both, only_a, only_b, neither)
-    )
-    tiny = math.ulp(0)  # past a thousand one-sided flips p underflows, and it is never 0
-    return {
-        "difference": (only_a - only_b) / n,
-        "low": low,
-        "high": high,
-        "p_exact": max(p_exact, tiny),
-        "p_mid": max(p_exact - as_extreme / 2, tiny) if flipped else 1.0,
-    } | ({"p_anytime": p_anytime(only_a, only_b)} if anytime else {})
+    p = {"p_exact": p_exact, "p_mid": p_exact - as_extreme / 2 if flipped else 1.0}
+    if anytime:
+        (low, high), p["p_anytime"] = (
+            confidence_sequence(only_a, only_b, n),
+            p_anytime(only_a, only_b),
+        )
+    else:
+        low, high = _newcombe(both, only_a, only_b, neither)
+    found = {"difference": (only_a - only_b) / n, "low": low, "high": high}
+    return found | {name: max(value, LEAST_P) for name, value in p.items()}
 
 
-@public
 def holm(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with `p_holm`: its p-values, corrected for all its rows.
+    """`table` with `p_holm`, its p-values corrected for all its rows, and their number.
 
     Args:
         table: Any table with `p_exact`, `p_anytime` or `p`.
@@ -107,17 +96,17 @@ def holm(table: pd.DataFrame) -> pd.DataFrame:
     """
     from statsmodels.stats.multitest import multipletests
 
-    column = "p" if "p" in table and "p_exact" not in table else "p_exact"
-    require(table, [column])
-    p = pd.to_numeric(table[column], errors="coerce")
-    if column != "p" and "p" in table:  # probabilities, among flips
-        p = p.where(p.notna(), table.p.to_numpy())
-    if "p_anytime" in table:
-        p = table.p_anytime.where(table.p_anytime.notna(), p.to_numpy())
-    if not p.between(0, 1).all():
-        raise InputError(f"Every comparison needs a {column} between 0 and 1.")
-    corrected = table.assign(p_holm=multipletests(p, method="holm")[1])
-    return declare(corrected, kind) if (kind := kind_of(corrected)) else corrected
+    if not (p := p_values(table := require(table))).between(0, 1).all():
+        raise InputError("Every comparison needs a p or p_exact between 0 and 1.")
+    corrected = multipletests(p, method="holm")[1]
+    table = table.drop(columns="p_holm", errors="ignore").assign(comparisons=len(table))
+    table.insert(min(map(list(table).index, table.columns.intersection(_P))), "p_holm", corrected)
+    return table
+
+
+def p_values(table: pd.DataFrame) -> pd.Series:
+    """Each row's own p, before any correction."""
+    return table.reindex(columns=_P).apply(pd.to_numeric, errors="coerce").bfill(axis=1)[_P[0]]
 
 
 def _newcombe(both: float, only_a: float, only_b: float, neither: float) -> tuple[float, float]:

@@ -6,81 +6,66 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ..arguments import public
-from ..columns import Row, favourite_in
 from ..errors import InputError, warn
-from ..rows import require
-from .anytime import accuracy_sequence
-from .grading import GRADED_RULES, marked, refuse_margin, with_plain
-from .groups import (
-    By,
-    caveats,
-    group_keys,
-    groups,
-    of_both,
-    refuse_duplicates,
-    stopped_on_data,
-    tabulated,
-)
+from ..rows import Row, optional, require
+from .anytime import accuracy_sequence, confidence_sequence, p_anytime
+from .grading import MEASURES, as_graded, outcomes, refuse_margin
+from .groups import By, caveats, group_keys, groups, refuse_duplicates, stopped_on_data, tabulated
 from .pairs import Side, matched
-from .statistics import bounded_mean, holm, paired_means, paired_test, wilson
+from .statistics import LEAST_P, bounded_mean, holm, paired_test, wilson
 
 Pairs = Iterable[tuple[Side, Side]]
 
 
-@public
-def accuracy(scores: pd.DataFrame, rule: str = "sum", by: By = None) -> pd.DataFrame:
+def accuracy(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
     """For each model and format: `n`, `correct`, `ties`, `accuracy`, `low`, `high` and `chance`.
 
-    Regenerated problems add `floor`, a guesser's accuracy. Listed choices may add `favourite`.
+    Regenerated problems add `floor`, a guesser's accuracy.
 
     Args:
-        scores: A table from `score`, `answer` or `watch`.
+        scores: A table from `score`, `answer` or `watch`; or one with a Boolean `correct`.
         rule: How an answer is chosen: "sum", "token", "char", "byte", "pmi", "shared" or
-            "generated". Or "probability", the right choice's share.
+            "generated". Or "probability", the right choice's share, which is then the result's
+            name. By default a graded table is used as graded, and scores are summed.
         by: Further columns to split by.
 
     >>> sb.accuracy(scores).correct[:3].tolist()
     [64, 19, 57]
     """
-    refuse_margin(rule)
-    graded, found = marked(scores, rule), []
+    graded, found = as_graded(scores, rule), []
+    refuse_margin(optional(graded, "rule"))
     for labels, group in groups(graded, group_keys(graded, by)):
         refuse_duplicates(group, "instance_id")
-        n, correct = len(group), group["_correct"].sum().item()
-        results = {"n": n, "correct": correct, "ties": int(group["_tie"].sum())}
-        if rule == "generated":
-            results["unreadable"] = int(group["_unreadable"].sum())
-        anytime = stopped_on_data(group)
-        low, high = _interval(group["_correct"].to_numpy(), rule, anytime)
+        right, measured = outcomes(group).to_numpy(), labels.get("rule") == "probability"
+        low, high, interval = _interval(right, measured, stopped_on_data(group))
+        results: Row = {"n": len(right), "correct": right.sum(), "accuracy": right.mean()}
+        results = {"n": len(right), "probability": right.mean()} if measured else results
         results |= {
-            "accuracy": correct / n,
             "low": low,
             "high": high,
-            "chance": group["_chance"].mean(),
+            "chance": group.get("chance", pd.Series([np.nan])).mean(),
         }
-        if "_place" in group and (favourite := favourite_in(group)):
-            results["favourite"] = favourite
+        # A problem's floor was worked out for its five choices.
         if (
-            rule not in ("generated", "probability")
-            and "blind_chance" in group
-            and group.blind_chance.notna().all()
+            "blind_chance" in group
+            and "chance" in group
+            and (group.chance == 0.2).all()
+            and not measured
         ):
-            results["floor"] = group.blind_chance.mean()
-        if anytime:
-            results["interval"] = "anytime"
-        found.append((labels, results | caveats(group)))
-    return tabulated(found, graded, "accuracy")
+            results["floor"] = group.blind_chance.mean(skipna=False)
+        for name, column in {"ties": "tie", "unreadable": "unreadable"}.items():
+            results |= {name: int(group[column].sum())} if column in group else {}
+        found.append((labels, results | {"interval": interval} | caveats(group)))
+    return tabulated(found, by)
 
 
-@public
 def flips(
     scores: pd.DataFrame,
     a: Side,
     b: Side,
     on: str = "formatter",
     pair: str = "instance_id",
-    rule: str = "sum",
+    rule: str | None = None,
     by: By = None,
     anytime: bool | None = None,
 ) -> pd.DataFrame:
@@ -91,7 +76,7 @@ def flips(
     `p`, and counts the problems on which each side is ahead.
 
     Args:
-        scores: A table from `score`, `answer` or `watch`.
+        scores: A table from `score`, `answer` or `watch`; or one with a Boolean `correct`.
         a: One side: a value of the column `on`.
         b: The other side.
         on: The column whose values are compared, or "rule".
@@ -107,20 +92,19 @@ def flips(
     return _flips(scores, [({}, a, b)], on, pair, rule, by, anytime, everywhere=True)
 
 
-@public
 def compare(
     scores: pd.DataFrame,
     against: Side = None,
     pairs: Pairs | Mapping[str, Pairs] | None = None,
     on: str = "formatter",
-    rule: str = "sum",
+    rule: str | None = None,
     by: By = None,
     anytime: bool | None = None,
 ) -> pd.DataFrame:
     """Many `flips` tables as one, with `p_holm` over all of them. By default, every pair.
 
     Args:
-        scores: A table from `score`, `answer` or `watch`.
+        scores: A table from `score`, `answer` or `watch`; or one with a Boolean `correct`.
         against: Compare this side with each other one.
         pairs: Or compare these pairs. A dict of such lists adds the column `set`.
         on: The column whose values are compared, or "rule".
@@ -135,8 +119,7 @@ def compare(
     if pairs is None:
         if on == "rule":
             raise InputError("Name the rules to compare: pairs=[('token', 'sum')].")
-        require(scores, [on])
-        sides = list(with_plain(scores)[on].dropna().unique())
+        sides = list(require(scores, [on]).fillna({"asked": "plain"})[on].dropna().unique())
         pairs = (
             combinations(sides, 2)
             if against is None
@@ -155,41 +138,38 @@ def compare(
     return holm(_flips(scores, wanted, on, "instance_id", rule, by, anytime, everywhere=False))
 
 
-def side_of(flip: Row, side: str) -> tuple[float, float, float]:
-    """From a row of a flip table: the accuracy of "a" or of "b", and its interval."""
-    if pd.notna(flip.get(f"mean_{side}")):
-        return flip[f"mean_{side}"], flip[f"low_{side}"], flip[f"high_{side}"]
-    right, n = flip["both"] + flip[f"only_{side}"], flip["n"]
-    interval = accuracy_sequence if flip.get("interval") == "anytime" else wilson
-    return right / n, *interval(right, n)
-
-
-def _interval(right: np.ndarray, rule: str, anytime: bool) -> tuple[float, float]:
+def _interval(right: np.ndarray, measured: bool, anytime: bool) -> tuple[float, float, str]:
     if anytime:
-        return accuracy_sequence(right.sum(), len(right))
-    return (
-        bounded_mean(right, 0, 1)[:2] if rule == "probability" else wilson(right.sum(), len(right))
-    )
+        return *accuracy_sequence(right.sum(), len(right)), "anytime"
+    if measured:
+        return *bounded_mean(right, 0, 1)[:2], "t"
+    return *wilson(right.sum(), len(right)), "Wilson"
 
 
-def _paired(x: np.ndarray, y: np.ndarray, rule: str, anytime: bool) -> Row:
-    """The counts and statistics of one comparison."""
-    if rule == "probability":
-        results: Row = {"only_a": int((x > y).sum()), "only_b": int((x < y).sum())}
-        for side, own in (("a", x), ("b", y)):
-            low, high = _interval(own, rule, anytime)
-            results |= {f"mean_{side}": own.mean(), f"low_{side}": low, f"high_{side}": high}
-        return results | paired_means(x - y, anytime)
-    if rule == "margin":  # a problem goes to the side with the higher log-odds
+def _of_counts(x: np.ndarray, y: np.ndarray, margin: bool, anytime: bool) -> Row:
+    if margin:  # a problem goes to the side with the higher log-odds
         x, y = 1 * (x > y), 1 * (x < y)
-    cells = {
-        "both": x @ y,
-        "only_a": x @ (1 - y),
-        "only_b": (1 - x) @ y,
-        "neither": (1 - x) @ (1 - y),
+    both, only_a, only_b, neither = ((i @ j).item() for i in (x, 1 - x) for j in (y, 1 - y))
+    found: Row = {"only_a": only_a, "only_b": only_b}
+    found |= paired_test(both, only_a, only_b, neither, anytime) | {
+        "both": both,
+        "neither": neither,
     }
-    counts = {name: cell.item() for name, cell in cells.items()}
-    return counts | paired_test(**counts, anytime=anytime)
+    return found | {"interval": "Newcombe", "test": "sign test" if margin else "exact McNemar test"}
+
+
+def _of_probabilities(x: np.ndarray, y: np.ndarray, anytime: bool) -> Row:
+    low, high, p = bounded_mean(gaps := x - y, -1, 1)
+    found: Row = {"only_a": int((x > y).sum()), "only_b": int((x < y).sum())}
+    found |= {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, LEAST_P)}
+    if anytime:  # a part of a flip wins a bet at least that part of a whole one's gain
+        ahead, behind = gaps.clip(0).sum(), (-gaps).clip(0).sum()
+        found["low"], found["high"] = confidence_sequence(ahead, behind, len(gaps))
+        found["p_anytime"] = max(p_anytime(ahead, behind), LEAST_P)
+    for side, own in (("a", x), ("b", y)):
+        low, high, _ = _interval(own, True, anytime)
+        found |= {f"mean_{side}": own.mean(), f"low_{side}": low, f"high_{side}": high}
+    return found | {"flip_rate": (gaps**2).mean(), "interval": "t", "test": "paired t-test"}
 
 
 def _flips(
@@ -197,53 +177,46 @@ def _flips(
     wanted: list[tuple[dict[str, str], Side, Side]],
     on: str,
     pair: str,
-    rule: str,
+    rule: str | None,
     by: By,
     anytime: bool | None,
     everywhere: bool,
 ) -> pd.DataFrame:
     if same := [a for _, a, b in wanted if a == b]:
         raise InputError(f"a and b are both {same[0]!r}; a comparison needs two sides.")
-    if on == "rule" and any(side in GRADED_RULES for _, *two in wanted for side in two):
+    if on == "rule" and any(side in MEASURES for _, *two in wanted for side in two):
         raise InputError(
             "probability and margin measure other things than accuracy. Compare formats."
         )
     sides, found = list(dict.fromkeys(side for _, *two in wanted for side in two)), []
-    compared, apart = set(), {}
+    labels: Row = {}
     for group in matched(scores, sides, on, pair, rule, by):
-        right, apart = (
-            np.array([+correct for correct in group.rows["_correct"].tolist()]),
-            group.labels,
-        )
-        notes = {side: caveats(own) for side, own in group.rows.groupby(on, observed=True)}
+        labels, right = group.labels, outcomes(group.rows).to_numpy()
         watched = stopped_on_data(group.rows) if anytime is None else anytime
         present = (group.places >= 0).any()
         for named, a, b in wanted:
             if not everywhere and not (present[a] and present[b]):
                 continue
-            first, second, unpaired = group.between(a, b)
+            x, y, unpaired = group.between(a, b)
             if unpaired:
-                total = unpaired + 2 * len(first)
-                warn(
-                    f"{unpaired} of {total} rows have no partner and are left out ({group.where})."
-                )
-            if len(first):
-                results = {"a": a, "b": b, "n": len(first), "unpaired": unpaired}
-                results |= _paired(right[first], right[second], rule, watched)
-                results |= {"interval": "anytime"} if watched else {}
-                if "_unreadable" in group.rows:
-                    unread = group.rows["_unreadable"].isin([True]).to_numpy()
-                    results |= {
-                        "unreadable_a": unread[first].sum(),
-                        "unreadable_b": unread[second].sum(),
-                    }
-                found.append((named | group.labels, results | of_both(notes[a], notes[b])))
-                compared.add((a, b))
-    if never := [(a, b) for _, a, b in wanted if (a, b) not in compared]:
-        a, b = never[0]
-        message = f"No row of {a!r} has a partner in {b!r} with the same {[pair, *apart]}."
+                rows = f"{unpaired} of {unpaired + 2 * len(x)} rows"
+                warn(f"{rows} have no partner and are left out ({group.where}).")
+            if not len(x):
+                continue
+            if labels.get("rule") == "probability":
+                results = _of_probabilities(right[x], right[y], watched)
+            else:
+                results = _of_counts(right[x], right[y], labels.get("rule") == "margin", watched)
+            results |= {"interval": "anytime", "test": "e-value"} if watched else {}
+            if "unreadable" in group.rows:
+                unread = group.rows.unreadable.eq(True).to_numpy()
+                results |= {"unreadable_a": unread[x].sum(), "unreadable_b": unread[y].sum()}
+            results = {"n": len(x)} | results | {"unpaired": unpaired} | caveats(group.rows)
+            found.append((named | labels | {"a": a, "b": b}, results))
+    compared = {(own["a"], own["b"]) for own, _ in found}
+    for a, b in [(a, b) for _, a, b in wanted if (a, b) not in compared][:1]:
+        message = f"No row of {a!r} has a partner in {b!r} with the same {[pair, *labels]}."
         if not found:
             raise InputError(message)
         warn(message)
-    used = scores if on == "rule" else scores[with_plain(scores)[on].isin(sides)]
-    return tabulated(found, used, "flips")
+    return tabulated(found, by)

@@ -1,7 +1,1 @@
-"""Where rows come from: the regenerated benchmark, or the published dataset."""
-
-from functools import partial
-
-from ..aliases import submodule
-
-__getattr__ = partial(submodule, __name__)
+"""StateBench: the dataset, its generator, formats, labels, baselines and ways of asking."""

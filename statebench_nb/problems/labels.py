@@ -2,14 +2,11 @@
 
 import pandas as pd
 
-from ..arguments import public
-from ..columns import REQUIRED, Row
 from ..errors import InputError
-from ..rows import bare, is_index, require
+from ..rows import REQUIRED, Row, bare, is_index, require
 from .reading import Formats, Reader, readers
 
 
-@public
 def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) -> pd.DataFrame:
     """Read each prompt back, and say in `ok` and `reason` whether its label is right.
 
@@ -21,7 +18,7 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
     >>> sb.verify(rows).ok.all()
     np.True_
     """
-    require(rows, REQUIRED)
+    rows = require(rows, REQUIRED)
     reader_for, reasons = readers(formats), []
     for row in rows.to_dict("records"):
         try:

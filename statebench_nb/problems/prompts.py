@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count, cycle, islice
 
-from ..columns import Row
 from ..errors import InputError
+from ..rows import Row
 from .plan import NUM_VALUES, Filler, stream
 from .schema import STATEMENTS, Format
 from .traces import COPY, Assignment, State, Trace
@@ -76,7 +76,7 @@ def write_prompt(
         "correct_choice_index": choices.index(answers[0]),
         "completion": answers[0],
         "incorrect_completions": answers[1:],
-        "filler_distraction": filler[0] if filler else None,
+        "filler_distraction": filler[0] if filler else "none",
         "filler_proportion": filler[1] if filler else 0.0,
         "num_filler_lines": filler_count,
         "surface_variables": names,

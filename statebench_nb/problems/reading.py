@@ -6,8 +6,8 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from ..columns import Row
 from ..errors import InputError
+from ..rows import Row
 from .schema import FACTS, FILLERS, STATEMENTS, Format, as_pattern
 from .wording import FormatLike, as_list, find_format, recover, written_in
 

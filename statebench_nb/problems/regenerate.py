@@ -7,11 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..arguments import public
-from ..columns import OF_THE_SAMPLE, Row
 from ..errors import InputError, warn
-from ..hooks import extra
-from ..rows import require
+from ..rows import Row, require
 from .distractors import wrong_states
 from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, sources
 from .prompts import write_prompt
@@ -78,7 +75,6 @@ def _problem(source: Source, family: str) -> Problem:
 _short_problem = cache(Problem)
 
 
-@public
 def generate(
     formats: FormatLike | Iterable[FormatLike],
     family: str = "r-trivial",
@@ -125,7 +121,6 @@ def regenerate_pool(wording: Wording) -> pd.DataFrame:
     return _with_lengths(pd.DataFrame(rows))
 
 
-@public
 def render(
     rows: pd.DataFrame,
     formats: FormatLike | Iterable[FormatLike] | None = None,
@@ -147,6 +142,7 @@ def render(
     >>> sb.render(rows, "status-lights", filler=None).condition[0]
     'no filler'
     """
+    rows = require(rows)
     if "source_example_id" not in rows or not rows.source_example_id.isin(sources()).all():
         raise InputError("render needs StateBench's own problems, with their source_example_id.")
     new_filler = None if filler == _KEEP else _checked_filler(filler)
@@ -189,7 +185,7 @@ def render(
             identity = (problem.instance_id, form.fingerprint, shown, label, asked)
             if identity not in rendered:
                 rendered[identity] = problem.row(form, shown, in_wording, label)
-                rendered[identity] |= {key: row[key] for key in OF_THE_SAMPLE if key in row}
+                rendered[identity] |= {key: row[key] for key in ["stopped_on_data"] if key in row}
                 if shown and shown[0] == "hard" and _borrows_filler(form):
                     borrowed.add(form.name)
     for name in sorted(borrowed):
@@ -199,8 +195,10 @@ def render(
         )
     table, ways = pd.DataFrame(rendered.values()), [identity[-1] for identity in rendered]
     if any(ways):
+        from .asking import ask  # which renders its solved examples here
+
         parts = [
-            extra("ask")(own, **json.loads(str(way))) if way else own
+            ask(own, **json.loads(str(way))) if way else own
             for way, own in table.groupby(pd.Series(ways))
         ]
         return pd.concat(parts).sort_index()

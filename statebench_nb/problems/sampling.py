@@ -1,22 +1,12 @@
 """The write-up's sample: every 20th problem by id, less those over a token cap."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Union
-
 import pandas as pd
 
-from ..arguments import public
 from ..errors import InputError
-from ..hooks import extra
-from ..rows import in_every_format, require
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedTokenizerBase
-
-TokenizerLike = Union[str, Path, "PreTrainedTokenizerBase", None]
+from ..rows import in_every_format, require, whole
+from ..tokenizer import TokenizerLike, load_tokenizer
 
 
-@public
 def sample(
     rows: pd.DataFrame,
     every: int = 20,
@@ -48,7 +38,6 @@ def last_stage(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
 
 
-@public
 def funnel(
     rows: pd.DataFrame,
     every: int = 20,
@@ -83,7 +72,9 @@ def stages(
     tokenizer: TokenizerLike,
     size: int | None,
 ) -> dict[str, pd.DataFrame]:
-    require(rows, ["instance_id", "formatter"])
+    rows = require(rows, ["instance_id", "formatter"])
+    whole(1, every=every, max_tokens=max_tokens, size=size)
+    whole(0, start=start)
     found = {"given": rows, "in every format": (kept := in_every_format(rows))}
     ids = sorted(set(kept.instance_id), key=lambda name: (isinstance(name, str), name))
     if size is None:
@@ -109,8 +100,5 @@ def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
             )
         return list(rows.token_length)
     require(rows, ["prefix"])
-    if not isinstance(tokenizer, str | Path) and not hasattr(tokenizer, "encode"):
-        raise InputError("tokenizer is a Hub name, a folder or a loaded tokenizer.")
-    if isinstance(tokenizer, str | Path):
-        tokenizer = extra("named_tokenizer")(tokenizer)
+    tokenizer = load_tokenizer(tokenizer)
     return [len(tokenizer.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

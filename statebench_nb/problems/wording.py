@@ -8,10 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..arguments import public
-from ..columns import Row
 from ..errors import InputError, NotFound
-from ..hooks import extra
+from ..rows import Row, listed
+from .hub import format_file
 from .schema import Format, build, read_format
 
 BUILT_IN = Path(__file__).parent / "formats"
@@ -40,7 +39,6 @@ class _File:
 FormatLike = str | Path | Variant | _File
 
 
-@public
 def variant(base: FormatLike, name: str, **changes: object) -> Variant:
     """A format with some of its keys changed. Its filler's places and its choices' order stay.
 
@@ -59,14 +57,9 @@ def variant(base: FormatLike, name: str, **changes: object) -> Variant:
 
 
 def as_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
-    listed = (
-        [formats]
-        if isinstance(formats, str) or not isinstance(formats, Iterable)
-        else list(formats)
-    )
-    if not listed:
+    if not (specs := listed(formats)):
         raise InputError("Name at least one format.")
-    return listed
+    return specs
 
 
 def wording_label(wording: Wording) -> str:
@@ -143,7 +136,7 @@ def _named(spec: str, wording: Wording) -> Format:
     if wording_label(wording) == "built-in":
         return _built_in(spec)
     if wording == "hub":
-        path = extra("format_file")(spec)
+        path = format_file(spec)
     else:
         folder = Path(str(wording)).expanduser()
         path = (folder / "formats" if (folder / "formats").is_dir() else folder) / f"{spec}.yaml"

@@ -4,45 +4,38 @@ import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Union, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, Union, cast
 
 from ..errors import ModelError
-from ..hooks import extra
-from .identity import Identity, by_name
+from .folders import by_name
+from .identity import Identity
 from .requests import Backend, Source
+from .servers.server import Server
 
 if TYPE_CHECKING:
     from distributed import Client
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
-@runtime_checkable
-class Served(Protocol):
-    """A model that can say for itself which it is, as a `Server` does."""
-
-    def identify(self, store: str | Path | None) -> Identity: ...
-
-
 Model = Union[
-    str, Path, Served, "PreTrainedModel", tuple["PreTrainedModel", "PreTrainedTokenizerBase"]
+    str, Path, Server, "PreTrainedModel", tuple["PreTrainedModel", "PreTrainedTokenizerBase"]
 ]
 Models = Model | Iterable[Model]
-Tokenizer = Union["PreTrainedTokenizerBase", None]
 
 
 def identify(model: Model, revision: str | None, store: str | Path | None) -> Identity:
     """`model` is a Hub name (or `name@revision`), a folder, a loaded pair, or a server."""
     if isinstance(model, str) and re.match("https?://", model):
-        model = extra("Server")(model)
+        model = Server(model)
     if isinstance(model, str | Path) and model != "":
         return by_name(model, revision, store)
     if revision:
         raise ModelError("revision= is for Hub names, and this model is not one.")
     if isinstance(model, tuple) and len(model) == 2:
-        return extra("with_tokenizer" if isinstance(model[0], str | Path) else "of_loaded")(
-            *model, store
-        )
-    if isinstance(model, Served):
+        from .local.loaded import of_loaded, with_tokenizer
+
+        return (with_tokenizer if isinstance(model[0], str | Path) else of_loaded)(*model, store)
+    if isinstance(model, Server):
         return model.identify(store)
     raise ModelError(
         "A model is a Hub name, a folder, a Server, or a loaded model with its tokenizer: "
@@ -50,13 +43,13 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
     )
 
 
-def connect(identity: Identity, dtype: str, device: str | None, trust_remote_code: bool) -> Source:
+def connect(identity: Identity, dtype: str, stoppable: bool, **loading: Any) -> Source:
     if hasattr(identity.source, "measured"):
         return cast(Source, identity.source)
     from .local.backend import Local
     from .local.loading import Loader
 
-    return Local(Loader(identity, dtype, device, trust_remote_code))
+    return Local(Loader(identity, dtype, **loading), stoppable)
 
 
 def for_scores(source: Source, client: "Client | None") -> Backend:
@@ -64,4 +57,6 @@ def for_scores(source: Source, client: "Client | None") -> Backend:
         return source.score
     if not hasattr(source, "loader"):
         raise ModelError("client= runs a model on Dask workers, and does not go with a Server.")
-    return partial(extra("on_workers"), client, source.loader)
+    from .cluster import on_workers
+
+    return partial(on_workers, client, source.loader)

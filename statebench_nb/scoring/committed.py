@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
-from ..errors import NotFound
+import pandas as pd
+import pyarrow.parquet as pq
+
+from ..errors import InputError
 
 _ROOT = Path(__file__).resolve().parents[2]
 # None where the package was installed from a wheel, which carries its own scores and notebooks.
@@ -18,9 +21,22 @@ def is_committed(model: object) -> bool:
     )
 
 
-def in_checkout(folder: str) -> Path:
-    if CHECKOUT is None:
-        raise NotFound(
-            f"{folder}/ is part of the project's repository. Clone it, and run `pip install -e .`."
+def stored(name: str) -> pd.DataFrame:
+    """A table that comes with the project.
+
+    Args:
+        name: "published" (our scores in that wording), the write-up's "reported" counts, or
+            the appendix's "predictions" and "zeroed-heads".
+
+    >>> sb.stored("reported").ruler.tolist()
+    [65, 74, 76]
+    """
+    data = SHIPPED / "data"
+    tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
+    if name not in tables:
+        raise InputError(
+            f"There is no stored table {name!r}; there are {', '.join(sorted(tables))}."
         )
-    return CHECKOUT / folder
+    if tables[name].suffix == ".csv":
+        return pd.read_csv(tables[name])
+    return pd.DataFrame(pq.read_table(tables[name]).to_pydict())

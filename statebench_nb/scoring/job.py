@@ -5,19 +5,16 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..columns import Row
-from ..errors import ModelError, NotANumber
-from ..hooks import extra
-from ..rows import describe, optional, prefixes, problem_ids
+from ..errors import NotANumber
+from ..rows import Row, describe, optional, prefixes, problem_ids
 from .backends import connect, for_scores
 from .identity import Identity
-from .progress import Progress
 from .requests import Backend, Record, Request, Source, in_order
 from .store import Shelf, StoreError, score_key
 from .tokens import shared
@@ -27,63 +24,52 @@ if TYPE_CHECKING:
 
 
 class Job:
-    longest_first = True  # not where the run may stop before it needs that row
-
     def __init__(
         self, rows: pd.DataFrame, identity: Identity, joiner: str, pmi: bool, dtype: str
     ) -> None:
         self.identity, self.joiner, self.pmi, self.dtype = identity, joiner, pmi, dtype
-        self.shelf, self.left_out, self.pinned = self.shelf_of(identity), 0, False
+        self.shelf, self.left_out, self.pinned = self.shelf_of(identity.shelf), 0, False
         self.source: Source  # once it is prepared, and only if there is something to compute
         self.records: pa.Table | None = None  # as last read from the shelf
         self.pending: dict[str, Request] = {}
-        self._look_up(rows)
+        self.look_up(rows)
 
-    def prepare(self, device: str | None, trust_remote_code: bool, skip_too_long: bool) -> None:
-        """Measure what is missing and check its length. No weights are loaded."""
+    def prepare(self, stoppable: bool, **loading: Any) -> None:
+        """Measure what is missing. No weights are loaded."""
         if not self.pending:
             return
-        self.source = source = connect(self.identity, self.dtype, device, trust_remote_code)
-        measured = {key: self._measured(source, request) for key, request in self.pending.items()}
-        if too_long := {key for key, request in measured.items() if request.length > source.limit}:
-            over = {
-                i % len(self.rows): measured[k].length
-                for i, k in enumerate(self.keys)
-                if k in too_long
-            }
-            dropped = _too_long(self.rows, over, self.identity.label, source.limit, skip_too_long)
-            self.left_out = problem_ids(self.rows)[dropped].nunique()
-            self._look_up(self.rows[~dropped])
+        self.source = connect(self.identity, self.dtype, stoppable, **loading)
         previous: list[int] = []
-        for key in sorted(self.pending, key=lambda key: measured[key].tokens.context):
-            own, position = measured[key], self.pending[key].position
+        measured = (self._measured(self.source, request) for request in self.pending.values())
+        for own in sorted(measured, key=lambda request: request.tokens.context):
             size = own.size - shared(previous, own.tokens.context)  # a shared opening runs once
-            self.pending[key] = replace(own, position=position, size=max(1, size))
-            previous = own.tokens.context
+            self.pending[own.key], previous = replace(own, size=max(1, size)), own.tokens.context
 
-    def run(self, client: "Client | None" = None) -> pd.DataFrame:
-        """Its whole table, with nothing shown meanwhile."""
-        list(self.stream(client))
-        return self.table()
+    def too_long(self) -> dict[int, int]:
+        """The position and length of each row that the model cannot fit."""
+        over = {k: r.length for k, r in self.pending.items() if r.length > self.source.limit}
+        return {i % len(self.rows): over[key] for i, key in enumerate(self.keys) if key in over}
 
-    def progress(self) -> Progress:
-        """What is left, at the pace that the back end expects."""
-        tokens = sum(request.size for request in self.pending.values())
-        return Progress(self.identity.label, len(self.pending), tokens, pace=self.source.pace)
+    def leave_out(self, dropped: np.ndarray) -> None:
+        measured, self.left_out = self.pending, problem_ids(self.rows)[dropped].nunique()
+        self.look_up(self.rows[~dropped])
+        self.pending = {
+            k: replace(measured[k], position=r.position) for k, r in self.pending.items()
+        }
 
     def stream(
-        self, client: "Client | None" = None, seed: int = 0
-    ) -> Generator[Progress, None, None]:
-        """Compute what is missing, and report after storing each record."""
-        if self.pending and (self.identity.former or self.chats):
-            extra("adopt")(self)
+        self, client: "Client | None" = None, seed: int = 0, longest_first: bool = True
+    ) -> Generator[int, None, None]:
+        """Compute and store what is missing, and yield each record's tokens."""
         if not self.pending:
             return
-        yield (progress := self.progress())
-        queue = in_order(self.pending.values(), problem_ids(self.rows), seed, self.longest_first)
-        with closing(self._backend(client)(queue)) as results:
+        queue = in_order(self.pending.values(), problem_ids(self.rows), seed, longest_first)
+        with closing(self.backend(client)(queue)) as results:
             for key, record in results:
-                yield progress.after(self.keep(key, record).size)
+                yield self.keep(key, record).size
+
+    def tokens_left(self) -> int:
+        return sum(request.size for request in self.pending.values())
 
     def keep(self, key: str, record: Record) -> Request:
         self._check(self.pending[key], record)
@@ -104,11 +90,6 @@ class Job:
         """Which rows have all their records."""
         done = np.array([key not in self.pending for key in self.keys])
         return np.asarray(done.reshape(-1, len(self.rows)).all(axis=0))
-
-    def whole_problems(self) -> np.ndarray:
-        """Which rows belong to a problem that is finished in every format."""
-        ids = problem_ids(self.rows)
-        return ~ids.isin(ids[~self.finished()]).to_numpy()
 
     def table(self, wanted: np.ndarray | None = None) -> pd.DataFrame:
         """The finished rows, or those of them that are `wanted`, with their results."""
@@ -135,7 +116,7 @@ class Job:
         if self.pmi:
             yield from (("", j, c, False) for j, c in zip(joiners, rows.choices, strict=True))
 
-    def _look_up(self, rows: pd.DataFrame) -> None:
+    def look_up(self, rows: pd.DataFrame) -> None:
         self.rows, self.chats = rows, any(optional(rows, "chat_turns"))
         self.keys = self._keys()
         records = self.shelf.look_up(self.keys)
@@ -161,21 +142,21 @@ class Job:
 
     # What follows is particular to likelihoods. A job for another kind of result replaces it.
 
-    def shelf_of(self, identity: Identity) -> Shelf:
-        return identity.shelf
+    @property
+    def method(self) -> str:
+        return self.dtype
+
+    def shelf_of(self, shelf: Shelf) -> Shelf:
+        return shelf
 
     def _keys(self) -> list[str]:
         manner = f" at the answer {self.identity.manner()}" if self.chats else ""
-        return self.keys_under(self.identity.revision, self.dtype, manner)
-
-    def former_keys(self, identity: Identity) -> list[str]:
-        """As releases 0.1 and 0.2 made them."""
-        return self.keys_under(identity.revision, self.dtype, "")
+        return self.keys_under(self.identity.revision, self.method, manner)
 
     def _measured(self, source: Source, request: Request) -> Request:
         return source.measured(request)
 
-    def _backend(self, client: "Client | None") -> Backend:
+    def backend(self, client: "Client | None") -> Backend:
         return for_scores(self.source, client)
 
     def _check(self, request: Request, record: Record) -> None:
@@ -195,25 +176,6 @@ class Job:
             "token_logliks": pd.Series(tokens[:n], index, object),
             "scoring_path": records["path"][:n].to_pylist(),
         } | ({"null_logliks": sums[n:]} if self.pmi else {})
-
-
-def _too_long(
-    rows: pd.DataFrame, over: dict[int, int], label: str, limit: float, allowed: bool
-) -> pd.Series:
-    """Which rows belong to a problem that the model cannot fit, if those may be dropped."""
-    ids, longest = problem_ids(rows), max(over, key=over.__getitem__)
-    dropped = ids.isin(ids.iloc[list(over)])
-    problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
-    fault = f"{label} reads at most {limit:,.0f} tokens"
-    example = f"{describe(rows, longest)} has {over[longest]:,} with its answer"
-    if dropped.all():
-        raise ModelError(f"{fault}; {example}. No problem fits in every format; use shorter ones.")
-    if not allowed:
-        raise ModelError(
-            f"{fault}, and {example}. Nothing is ever cut. Pass skip_too_long=True to drop "
-            f"{problems} in every format, or sample with a lower max_tokens."
-        )
-    return dropped
 
 
 def _by_choice(column: pa.ChunkedArray) -> tuple[list[list[object]], ...]:

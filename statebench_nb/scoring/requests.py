@@ -7,8 +7,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from ..columns import Row
 from ..problems.plan import digest
+from ..rows import Row
 from .tokens import Encoded
 
 
@@ -46,8 +46,7 @@ class Source(Protocol):
     limit: float  # the most tokens that it reads
 
     @property
-    def pace(self) -> float | None:
-        """A guess at the seconds that a token takes."""
+    def device(self) -> object: ...
 
     def measured(self, request: Request) -> Request: ...
 

@@ -1,153 +1,106 @@
 """The one loop behind `score`, `answer`, `watch`, `estimate`, `Study` and the command line."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from tqdm.auto import tqdm
 
-from ..columns import OWNED, settings_in
-from ..errors import Interrupted, warn
-from ..rows import problem_ids
-from ..words import counted, name
+from ..errors import Interrupted, ModelError, warn
+from ..rows import describe, name, problem_ids
 from .job import Job
-from .progress import Live, Progress, in_notebook, status
+from .older_keys import adopt
+from .requests import problem_order
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
-class Loading(TypedDict, total=False):
-    device: str | None
-    trust_remote_code: bool
-    skip_too_long: bool
-
-
-@dataclass
-class Follower:
-    """Follows one job. This one lets it run to its end; another may decide to stop it."""
-
-    job: Job
-    ended: str = "interrupted"  # until it has ended otherwise
-
-    def ending(self, progress: Progress | None) -> str | None:
-        """Why to stop now, if at all. Asked after each row, and with None once there is no more."""
-        return None
-
-    def wanted(self) -> np.ndarray:
-        """Which rows belong in the result."""
-        return self.job.whole_problems()
-
-    def may_stop_on_data(self) -> bool:
-        return self.ended != "finished"
-
-    def summary(self) -> str:
-        rows = self.job.rows[self.wanted()]
-        return f"{counted(len(rows), 'row')} of {counted(problem_ids(rows).nunique(), 'problem')}."
-
-    def table(self) -> pd.DataFrame:
-        table = self.job.table(self.wanted())
-        return table.assign(stopped_on_data=True) if self.may_stop_on_data() else table
-
-
 def run(
-    jobs: list[Job],
-    follow: Callable[[Job], Follower] = Follower,
-    *,
-    draw: Callable[[pd.DataFrame], str] | None = None,
-    client: "Client | None" = None,
-    seed: int = 0,
-    sum_up: bool = True,
-    **loading: Unpack[Loading],
+    jobs: list[Job], stoppable: bool = False, client: "Client | None" = None, **loading: Any
 ) -> pd.DataFrame:
-    """Estimate, compute, store and report. An interrupt gives the whole problems so far.
-
-    `draw` makes HTML of the results so far. With `sum_up`, a sentence on each model is left behind;
-    without, a warning names the problems that were left out.
-    """
-    live, followers = Live(), list[Follower]()
-
-    def so_far() -> pd.DataFrame:
-        parts = [follower.table() for follower in followers if follower.wanted().any()]
-        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-
-    def picture() -> str:
-        return draw(table) if draw and len(table := so_far()) else ""
-
+    """Every job's table. If `stoppable`, an interrupt gives the finished start of the order."""
     try:
-        if in_notebook() and any(job.pending for job in jobs):
-            live.say("Counting the tokens to compute…")
-        prepare(jobs, **loading)
-        if estimate := cost(jobs):
-            live.say(estimate, urgent=True)
+        prepare(jobs, stoppable, **loading)
         for job in jobs:
-            followers.append(follower := follow(job))
-            follower.ended = follow_job(follower, live, picture, client, seed)
+            list(progress(job, client))
     except KeyboardInterrupt:
-        followers += map(follow, jobs[len(followers) :])  # what is stored of the others counts
-        for follower in followers:
-            if follower.ended == "interrupted":
-                fallback = "interrupted" if follower.job.pending else "finished"
-                follower.ended = follower.ending(None) or fallback
-    live.finish(*(_summed_up(follower) for follower in followers if sum_up))
-    for job in (job for job in jobs if job.left_out and not sum_up):
-        problems = f"{job.left_out} of {job.left_out + problem_ids(job.rows).nunique()} problems"
-        limit = f"{job.identity.label} reads at most {job.source.limit:,.0f} tokens"
-        warn(f"Dropped {problems} in every format, because {limit}.")
-    if (table := so_far()).empty:
-        raise Interrupted(jobs[0].stored_so_far())
-    endings = {follower.job.identity.label: follower.ended for follower in followers}
-    table.attrs |= {OWNED: settings_in(table), "endings": endings, "ended": _in_a_word(endings)}
-    return table
+        if not stoppable:
+            raise interrupted(jobs) from None
+        problems = min(finished_problems(job, places(job)) for job in jobs)
+        return first_problems(jobs, problems).assign(stopped_on_data=True, ended="interrupted")
+    return pd.concat([job.table() for job in jobs], ignore_index=True)
 
 
 def prepare(
     jobs: list[Job],
+    stoppable: bool = False,
     device: str | None = None,
     trust_remote_code: bool = False,
     skip_too_long: bool = False,
 ) -> None:
-    for job in jobs:  # a fault in the last model should not wait for hours of work on the first
-        job.prepare(device, trust_remote_code, skip_too_long)
+    """Check every model before any work, and leave out for all what is too long for one."""
+    ids, dropped, faults = problem_ids(jobs[0].rows), np.zeros(len(jobs[0].rows), bool), []
+    for job in jobs:
+        job.prepare(stoppable, device=device, trust_remote_code=trust_remote_code)
+        if over := job.too_long():
+            dropped |= ids.isin(ids.iloc[list(over)]).to_numpy()
+            longest = max(over, key=over.__getitem__)
+            faults.append(
+                f"{job.identity.label} reads at most {job.source.limit:,.0f} tokens, and "
+                f"{describe(job.rows, longest)} has {over[longest]:,} with its answer."
+            )
+    if faults:
+        problems = f"{ids[dropped].nunique()} of {ids.nunique()} problems"
+        if dropped.all():
+            raise ModelError(f"{faults[0]} No problem fits in every format; use shorter ones.")
+        if not skip_too_long:
+            raise ModelError(
+                f"{faults[0]} Nothing is ever cut. Pass skip_too_long=True to drop {problems} "
+                "for every model and format, or sample with a lower max_tokens."
+            )
+        warn(f"Dropped {problems} for every model and format. {' '.join(faults)}")
+    for job in jobs:
+        if faults:
+            job.leave_out(dropped)
+        if job.pending:
+            adopt(job)
 
 
-def cost(jobs: list[Job]) -> str:
-    """What is left to compute, before any weights are loaded."""
-    return " ".join(f"{status(job.progress())}." for job in jobs if job.pending)
+def progress(
+    job: Job, client: "Client | None" = None, seed: int = 0, longest_first: bool = True
+) -> Iterator[int]:
+    """`job.stream`, under a bar with the device and the measured time left."""
+    if not job.pending:
+        return
+    title = f"{name(job.identity.label)} on {'Dask' if client else job.source.device}"
+    look = {"unit": "token", "unit_scale": True, "smoothing": 0, "disable": None}
+    with (
+        tqdm(desc=title, total=job.tokens_left(), **look) as bar,
+        closing(job.stream(client, seed, longest_first)) as stream,
+    ):
+        for tokens in stream:
+            bar.update(tokens)
+            yield tokens
 
 
-def follow_job(
-    follower: Follower,
-    live: Live,
-    picture: Callable[[], str] | None = None,
-    client: "Client | None" = None,
-    seed: int = 0,
-) -> str:
-    """Compute row after row, until there is none left or the follower ends it. Returns why."""
-    with closing(follower.job.stream(client, seed)) as stream:
-        for progress in stream:
-            if ending := follower.ending(progress):
-                return ending
-            if progress.first and live.is_due():
-                safe = " Stopping loses nothing." if follower.job.shelf.lasts else ""
-                live.say(f"{status(progress)}. So far {follower.summary()}{safe}", picture)
-    return follower.ending(None) or "finished"
+def places(job: Job, seed: int = 0) -> np.ndarray:
+    """For each row, its problem's place in the seeded order."""
+    ids = problem_ids(job.rows)
+    return pd.Index(problem_order(ids, seed)).get_indexer(ids)
 
 
-def _summed_up(follower: Follower) -> str:
-    job, ended = follower.job, follower.ended
-    said = f"{name(job.identity.label)}: "
-    said += follower.summary() if ended == "finished" else f"{ended} after {follower.summary()}"
-    if job.left_out:
-        said += f" Left out in every format, as longer than its {job.source.limit:,.0f} tokens:"
-        said += f" {counted(job.left_out, 'problem')}."
-    return f"{said} {job.stored_so_far()}" if ended == "interrupted" else said
+def finished_problems(job: Job, places: np.ndarray) -> int:
+    return int(places[~job.finished()].min(initial=places.max() + 1))
 
 
-def _in_a_word(endings: dict[str, str]) -> str:
-    if "interrupted" in endings.values():
-        return "interrupted"
-    ended, *others = set(endings.values())
-    return "; ".join(map(": ".join, endings.items())) if others else ended
+def first_problems(jobs: list[Job], count: int, seed: int = 0) -> pd.DataFrame:
+    if not count:
+        raise interrupted(jobs)
+    return pd.concat([job.table(places(job, seed) < count) for job in jobs], ignore_index=True)
+
+
+def interrupted(jobs: list[Job]) -> Interrupted:
+    return Interrupted(next((job for job in jobs if job.pending), jobs[0]).stored_so_far())

@@ -1,4 +1,4 @@
-"""Ask for scores, or read a committed table."""
+"""Ask for scores."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -6,16 +6,12 @@ from typing import TYPE_CHECKING, Union, cast
 
 import pandas as pd
 
-from ..aliases import moved
-from ..arguments import public
-from ..columns import SCORED
-from ..errors import InputError, Interrupted, ModelError
-from ..rows import check_rows, rename_clashes
-from .backends import Model, Models, Tokenizer, identify
-from .committed import SHIPPED
+from ..errors import InputError, ModelError
+from ..rows import check_rows, without_results
+from ..tokenizer import TokenizerLike, load_tokenizer
+from .backends import Model, Models, identify
 from .job import Job
 from .run import run
-from .store import read_table
 
 if TYPE_CHECKING:
     import torch
@@ -25,7 +21,6 @@ Dtype = Union[str, "torch.dtype"]
 DTYPES = ("float32", "bfloat16", "float16")
 
 
-@public
 def score(
     rows: pd.DataFrame,
     model: Models,
@@ -33,7 +28,7 @@ def score(
     pmi: bool = False,
     store: str | Path | None = None,
     *,
-    tokenizer: Tokenizer = None,
+    tokenizer: TokenizerLike = None,
     revision: str | None = None,
     device: str | None = None,
     dtype: Dtype = "float32",
@@ -58,7 +53,7 @@ def score(
         revision: A Hub model's branch, tag or commit.
         device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
         dtype: "float32", "bfloat16" or "float16".
-        skip_too_long: Leave out problems that a model cannot fit, in place of an error.
+        skip_too_long: Leave out, for every model, problems that one cannot fit.
         trust_remote_code: Let a model run code of its own.
         client: A Dask client, whose workers do the computing.
 
@@ -66,17 +61,13 @@ def score(
     np.int64(5)
     """
     jobs = jobs_for(rows, model, joiner, pmi, store, tokenizer, revision, dtype)
-    scores = run(
+    return run(
         jobs,
         client=client,
-        sum_up=False,
         device=device,
         trust_remote_code=trust_remote_code,
         skip_too_long=skip_too_long,
     )
-    if unfinished := [job for job in jobs if job.pending]:  # a program must not run on with a part
-        raise Interrupted(unfinished[0].stored_so_far())
-    return scores
 
 
 def jobs_for(
@@ -85,47 +76,24 @@ def jobs_for(
     joiner: str = "\n",
     pmi: bool = False,
     store: str | Path | None = None,
-    tokenizer: Tokenizer = None,
+    tokenizer: TokenizerLike = None,
     revision: str | None = None,
     dtype: Dtype = "float32",
     kind: Callable[..., Job] = Job,
 ) -> list[Job]:
     """A job for each model, which knows what the store lacks. Nothing is loaded yet."""
-    check_rows(rows)
-    dtype = dtype_name(dtype)
+    rows, dtype = check_rows(rows), dtype_name(dtype)
+    if not isinstance(joiner, str):
+        raise InputError(f"joiner is text, such as ' '; not {joiner!r:.60}.")
     if joiner != "\n" and "row_joiner" in rows and rows.row_joiner.notna().any():
         raise InputError("These rows set their own joiner, in row_joiner. Change it there.")
     models = as_list(model, tokenizer)
     if revision and len(models) > 1:
         raise ModelError("revision= is for one model. In a list, write name@revision.")
-    if kind is Job and {"model", "logliks"} <= set(rows):  # scores, which are being replaced
-        rows = rows.drop(columns=list(SCORED), errors="ignore")
-    rows = rename_clashes(rows, SCORED if kind is Job else ())
+    rows = without_results(rows) if kind is Job else rows
     identities = [identify(each, revision, store) for each in models]
     _refuse_repeats([(each.label, each.revision) for each in identities])
     return [kind(rows, each, joiner, pmi, each.dtype or dtype) for each in identities]
-
-
-@public
-def stored(name: str) -> pd.DataFrame:
-    """A table that comes with the project.
-
-    Args:
-        name: "published" (our scores in that wording), the write-up's "reported" counts, or
-            notebook 10's "predictions".
-
-    >>> sb.stored("reported").ruler.tolist()
-    [65, 74, 76]
-    """
-    data = SHIPPED / "data"
-    tables = {path.stem: path for path in data.iterdir() if path.suffix in (".parquet", ".csv")}
-    if name not in tables:
-        raise InputError(
-            f"There is no stored table {name!r}; there are {', '.join(sorted(tables))}."
-        )
-    if tables[name].suffix == ".csv":
-        return pd.read_csv(tables[name])
-    return pd.DataFrame(read_table(tables[name]).to_pydict())
 
 
 def dtype_name(dtype: Dtype) -> str:
@@ -134,7 +102,7 @@ def dtype_name(dtype: Dtype) -> str:
     return name
 
 
-def as_list(model: Models, tokenizer: Tokenizer) -> list[Model]:
+def as_list(model: Models, tokenizer: TokenizerLike = None) -> list[Model]:
     """One entry for each model. With a tokenizer, that is a pair."""
     pair = isinstance(model, tuple) and len(model) == 2 and hasattr(model[1], "get_vocab")
     several = pd.api.types.is_list_like(model) and not pair and not hasattr(model, "state_dict")
@@ -142,18 +110,10 @@ def as_list(model: Models, tokenizer: Tokenizer) -> list[Model]:
     if not models:
         raise ModelError("Name at least one model.")
     _refuse_repeats([(str(each), "") for each in models if isinstance(each, str | Path)])
-    if isinstance(tokenizer, str | Path):
-        from .local.loading import load_tokenizer
-
-        tokenizer = load_tokenizer(str(tokenizer))
-    elif tokenizer is not None and not hasattr(tokenizer, "get_vocab"):
-        raise ModelError("tokenizer= is a Hub name, a folder, or a tokenizer from transformers.")
-    return models if tokenizer is None else [(each, tokenizer) for each in models]
+    loaded = None if tokenizer is None else load_tokenizer(tokenizer)
+    return models if loaded is None else [(each, loaded) for each in models]
 
 
 def _refuse_repeats(names: list[tuple[str, str]]) -> None:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ModelError(f"{repeated[0][0]} is listed twice. Name each model once.")
-
-
-__getattr__ = moved(__name__)

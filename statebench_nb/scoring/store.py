@@ -20,8 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..columns import Row
 from ..errors import Brief
+from ..rows import Row
 from .committed import SHIPPED
 
 FORMAT_VERSION = 1

@@ -4,7 +4,7 @@ import math
 
 from transformers import PreTrainedConfig
 
-from ...columns import Row
+from ...rows import Row
 
 
 def text_config(config: PreTrainedConfig) -> PreTrainedConfig:

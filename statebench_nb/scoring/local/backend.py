@@ -9,25 +9,20 @@ from ...errors import ModelError
 from ..requests import Request, Results
 from ..tokens import encode
 from .architecture import max_length, text_config
-from .devices import matrix_speed
+from .devices import pick_device
 from .loading import Loader
 from .scorer import Scorer
 
 
 class Local:
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: Loader, stoppable: bool = False) -> None:
         self.loader, self.config = loader, loader.config()
-        self.limit = max_length(self.config)
+        self.limit, self.stoppable = max_length(self.config), stoppable
+        self.device = pick_device(loader.device or getattr(loader.identity.source, "device", None))
 
     @cached_property
     def tokenizer(self) -> PreTrainedTokenizerBase:
         return self.loader.tokenizer()
-
-    @cached_property
-    def pace(self) -> float:
-        """Two operations a weight for each token, at half the speed of a plain matrix product."""
-        weights = self.loader.outline().num_parameters(exclude_embeddings=True)
-        return 4 * weights / matrix_speed(self.loader.device)
 
     def measured(self, request: Request) -> Request:
         """With its tokens, so that its length is known before any weights are loaded."""
@@ -44,4 +39,4 @@ class Local:
 
     def score(self, requests: list[Request]) -> Results:
         rows = {request.key: request.tokens for request in requests}
-        return self.loader.stream(lambda model: Scorer(model).records(rows))
+        return self.loader.stream(lambda model: Scorer(model).records(rows, self.stoppable))

@@ -1,7 +1,6 @@
 """Which device to use, and how much memory is free."""
 
 import gc
-import timeit
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import psutil
 import torch
 
 from ...errors import ModelError
-from .cpu import onednn_is_faster, onednn_linear
 
 
 def pick_device(asked: str | None) -> torch.device:
@@ -48,12 +46,3 @@ def free_memory() -> None:
         torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()
-
-
-def matrix_speed(asked: str | None) -> float:
-    """Operations a second, in a small matrix product."""
-    device = pick_device(asked)
-    size = 768 if device.type == "cpu" else 4096
-    x = torch.ones(size, size, device=device)
-    kernel = onednn_linear if device.type == "cpu" and onednn_is_faster() else torch.matmul
-    return 2 * size**3 / min(timeit.repeat(lambda: kernel(x, x)[0, 0].item(), number=1, repeat=4))

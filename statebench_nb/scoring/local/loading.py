@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -17,17 +16,16 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
-    AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 
-from ...errors import ModelError
-from ..identity import Identity, explain
+from ...errors import ModelError, explained, out_of_memory
+from ...tokenizer import load_tokenizer
+from ..identity import Identity
 from .architecture import needs_eager_attention, weight_bytes
 from .devices import free_memory, main_memory, pick_device
-from .scorer import out_of_memory
 from .surgery import has_global_hooks, unwrapped
 
 T = TypeVar("T")
@@ -53,7 +51,10 @@ class Loader:
         given = self.identity.tokenizer
         if given is not None and not isinstance(given, str):
             return copy.deepcopy(given)
-        return _whole(self._fetch(AutoTokenizer, given), self.identity.label)
+        name, commit = self.identity.source, self.identity.commit
+        return load_tokenizer(
+            given or (f"{name}@{commit}" if commit else name), self.trust_remote_code
+        )
 
     def model(self) -> PreTrainedModel:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
@@ -67,7 +68,7 @@ class Loader:
         fetched = known and not known.__module__.startswith("transformers.")
         if fetched or not self.trust_remote_code:  # `from_config` takes it only to fetch code
             options.pop("code_revision", None)
-        with _explained(self.identity.label), torch.device("meta"):
+        with explained(self.identity.label), torch.device("meta"):
             return _maker(config).from_config(
                 config, trust_remote_code=self.trust_remote_code, **options
             )
@@ -124,9 +125,9 @@ class Loader:
                 raise ModelError(f"{self.identity.label} is an adapter. Run `pip install peft`.")
             from peft import PeftModel
 
-            with _explained(self.identity.label):
+            with explained(self.identity.label):
                 model = unwrapped(PeftModel.from_pretrained(model, self.identity.adapter))
-        if self.identity.stamps:  # weights that are mapped from a file would change with the file
+        if self.identity.checks:  # weights that are mapped from a file would change with the file
             for weight in model.parameters():
                 weight.data = weight.data.clone()
         self.identity.check_unchanged()
@@ -167,11 +168,11 @@ class Loader:
                     f"in {self.dtype}, and {place} has {size / 1e9:.1f} GB free. {_SMALLER}"
                 )
 
-    def _fetch(self, kind: Any, folder: str | None = None, **options: object) -> Any:
-        with _explained(self.identity.label):
+    def _fetch(self, kind: Any, **options: object) -> Any:
+        with explained(self.identity.label):
             return kind.from_pretrained(
-                folder or self.identity.source,
-                revision=None if folder else self.identity.commit,
+                self.identity.source,
+                revision=self.identity.commit,
                 trust_remote_code=self.trust_remote_code,
                 **options,
             )
@@ -204,27 +205,6 @@ def check_causal(label: str, config: PreTrainedConfig) -> None:
     )
 
 
-def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
-    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-    with _explained(name):
-        options = {"revision": revision or None, "trust_remote_code": False}
-        tokenizer = AutoTokenizer.from_pretrained(source, **options)
-    return _whole(tokenizer, name)
-
-
-def _whole(tokenizer: PreTrainedTokenizerBase, label: str) -> PreTrainedTokenizerBase:
-    """With no files to read, transformers makes up a tokenizer of little but special tokens."""
-    if len(tokenizer) < len(tokenizer.all_special_ids) + 16:
-        files = " or ".join(
-            dict.fromkeys(["tokenizer.json", *tokenizer.vocab_files_names.values()])
-        )
-        raise ModelError(
-            f"{label} has no tokenizer files ({files}). Pass tokenizer=, or save one beside its "
-            "weights with tokenizer.save_pretrained."
-        )
-    return tokenizer
-
-
 @contextmanager
 def memory_explained(loader: Loader) -> Iterator[None]:
     try:
@@ -235,16 +215,6 @@ def memory_explained(loader: Loader) -> Iterator[None]:
         raise ModelError(
             f"{loader.identity.label} does not fit in memory in {loader.dtype}. {_SMALLER}"
         ) from None
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if out_of_memory(error):
-            raise
-        raise explain(name, error) from error
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from typing import Any
 
 from transformers import PreTrainedModel
 
-from ...aliases import moved
 from ..tokens import Encoded
 from . import token_trees
 from .architecture import text_config
@@ -75,6 +74,3 @@ def _prompt_step(model: PreTrainedModel, row: Encoded) -> int:
 
 def _choice_step(model: PreTrainedModel, row: Encoded) -> int:
     return min(_prompt_step(model, row), LOGIT_CELLS // text_config(model.config).vocab_size)
-
-
-__getattr__ = moved(__name__)

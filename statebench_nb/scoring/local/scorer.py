@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn import Module
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from ...columns import Row
-from ...errors import InputError, note
+from ...errors import InputError, note, out_of_memory
+from ...rows import Row
 from ..store import libraries
 from ..tokens import Encoded
 from . import architecture, cpu, token_trees
@@ -75,9 +75,11 @@ class Scorer:
         """What the store keeps of a row's scores, and of how they were made."""
         return self._record(row, *self(row))
 
-    def records(self, rows: dict[str, Encoded]) -> Iterator[tuple[str, Row]]:
+    def records(
+        self, rows: dict[str, Encoded], stoppable: bool = False
+    ) -> Iterator[tuple[str, Row]]:
         """Each row's key and record as it finishes. Rows share a pass where that is safe."""
-        for batch in batches(rows, self.budget):
+        for batch in batches(rows, self.budget, stoppable):
             for key, row in sorted(batch.items(), key=lambda item: -item[1].length):
                 path = self.path_for(row)
                 if not path.startswith("tree") or self._needs_audit(path, row):
@@ -189,15 +191,6 @@ class Scorer:
                 # Dynamic scaling remembers the longest input so far, until it sees a short one.
                 plain(self.model, Encoded(row.context[:1], [choice[:1]], 1))
             return scored
-
-
-def out_of_memory(error: BaseException) -> bool:
-    phrases = (
-        *("out of memory", "can't allocate memory", "cannot allocate memory"),
-        *("_alloc_failed", "invalid buffer size", "not enough memory"),  # cuBLAS, MPS, Windows
-        *("paging file is too small", "bad allocation", "bad_alloc"),
-    )
-    return isinstance(error, MemoryError) or any(p in str(error).lower() for p in phrases)
 
 
 def probe(config: PreTrainedConfig) -> Encoded:

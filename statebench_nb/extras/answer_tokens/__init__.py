@@ -1,1 +1,0 @@
-"""Where in the right answer the likelihood is lost."""

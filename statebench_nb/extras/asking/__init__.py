@@ -1,1 +1,0 @@
-"""Chat, examples, letters, generated answers, and reading them."""

@@ -1,1 +1,0 @@
-"""Users' tables, as they really save them."""

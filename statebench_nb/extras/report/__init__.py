@@ -1,1 +1,0 @@
-"""One page to send to a colleague."""

@@ -1,0 +1,55 @@
+"""Baselines: ways to answer that need no model, and track no state."""
+
+import random
+from collections import Counter
+
+import pandas as pd
+
+from ..errors import InputError
+from ..rows import REQUIRED, Row, bare, describe, require, without_results
+from .reading import Formats, Reader, readers
+
+BASELINES = ("first value", "last constant", "most like the others")
+
+
+def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
+    """The rows once for each rule that needs no model, laid out as scores.
+
+    Args:
+        rows: A table of prompts and choices.
+        formats: As in `verify`.
+        break_ties: Break ties at random. Otherwise use `rule="shared"`.
+
+    >>> sb.accuracy(sb.baselines(rows[:1])).model.tolist()
+    ['first value', 'last constant', 'most like the others']
+    """
+    rows = without_results(require(rows, REQUIRED))
+    reader_for, counts = readers(formats), []
+    for position, row in enumerate(rows.to_dict("records")):
+        try:
+            counts.append(_agreements(bare(row), reader_for(row), break_ties))
+        except ValueError as error:
+            raise InputError(f"Row {describe(rows, position)}: {error}") from None
+    return pd.concat(
+        (
+            rows.assign(model=name, logliks=list(column), scoring_path="baseline")
+            for name, column in zip(BASELINES, zip(*counts, strict=True), strict=True)
+        ),
+        ignore_index=True,
+    )
+
+
+def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]:
+    written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
+    answers = [reader.answer(choice) for choice in row["choices"]]
+    first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
+    common = Counter(claim for answer in answers for claim in answer)
+    common.subtract(set(common))  # a choice does not count as agreeing with itself
+    rng = random.Random(str(row["instance_id"]))
+    return [
+        [
+            sum(guess[claim] for claim in answer) + break_ties * rng.random() / 2
+            for answer in answers
+        ]
+        for guess in (first, last, common)
+    ]

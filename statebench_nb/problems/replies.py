@@ -1,0 +1,93 @@
+"""Read a model's own words back into an answer. Only an explicit one counts."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from ..rows import Row, bare
+from .reading import readers
+from .values import by_values, value_patterns
+
+OUTCOMES = ("right", "wrong", "unreadable")
+_CUE = r"(?:\b(?:the |my )?(?P<final>final )?(?:correct )?answer(?: is\b:?| *:)|答案是[:：]?)\s*"
+# What may follow a stated answer: the end of its sentence, or a reason.
+_END = r"(?= *(?:$|[\n。]|[.!](?!\S)|,? (?:because|since)\b))"
+
+
+def reply_reader() -> Callable[[Row], str]:
+    """A function from a row with `generated` to its outcome."""
+    reader_for, patterns_for = readers(), cache(value_patterns)
+
+    def outcome(row: Row) -> str:
+        choices, right = list(bare(row)["choices"]), int(row["correct_choice_index"])
+        of_values = isinstance(row.get("source_example_id"), str)
+        if (not of_values or _labels(row)) and (at := picked(row)) is not None:
+            return "right" if choices[at] == choices[right] else "wrong"
+        if not of_values:
+            return "unreadable"
+        truth = dict((reader := reader_for(row)).answer(choices[right]))
+        return by_values(_answering_part(row), truth, patterns_for(reader))
+
+    return outcome
+
+
+def picked(row: Row) -> int | None:
+    """The choice that follows "The answer is", or that has the first or last line to itself."""
+    text, ways = _answering_part(row).strip(), _ways_to_name(row)
+
+    def named(phrase: str, end: str) -> list[int]:
+        return [at for at, way in enumerate(ways) if re.match(way + end, phrase)]
+
+    lines = [named(line.strip(), r"[.!]?$") for line in text.split("\n") if line.strip()]
+    alone = set().union(*lines)
+    # Several choices on lines of their own are the options repeated.
+    claims = [line for line in lines[:1] + lines[-1:] if line and line == sorted(alone)]
+    for cue in re.finditer(_CUE, text, re.I):
+        before = re.split(r"[.!?\n]", text[: cue.start()])[-1]
+        if re.fullmatch(r"(?i)\W*(?:(?:so|thus|therefore|hence)\W*)?", before):
+            stated = named(text[cue.end() :], _END)
+            other = re.match(r"\W*\w\W+(.*)", text[cue.end() :])  # as in "A. Jupiter", if A is not
+            stated += named(other[1], r"[.!]?$") if other and stated else []
+            claims = [stated] if cue["final"] else [*claims, stated]
+    texts = {bare(row)["choices"][at] for claim in claims for at in claim}
+    return claims[0][0] if len(texts) == 1 and all(claims) else None
+
+
+def _ways_to_name(row: Row) -> list[str]:
+    """For each choice, a pattern for its text, its label, or both."""
+    texts = [_undressed(choice).strip().rstrip(".") for choice in bare(row)["choices"]]
+    case = "" if len({text.lower() for text in texts}) < len(set(texts)) else "i"
+    ways = [f"(?{case}:{re.escape(text)})" for text in texts]
+    for at, label in enumerate(_labels(row)):
+        mark = rf"(?i:(?:option |choice )?[(\[]?{re.escape(label)}[)\]]?)"
+        ways[at] = rf"(?:{mark}[.,:]? +\(?{ways[at]}\)?|{mark}|{ways[at]})"
+    return ways
+
+
+def _answering_part(row: Row) -> str:
+    """The reply without its reasoning, its dress, and any further problem that it makes up."""
+    text = re.split(
+        r"</think(?:ing)?>|\[/THINK\]|assistantfinal|final<\|message\|>", row["generated"]
+    )[-1]
+    text = re.split(r"<think(?:ing)?>|\[THINK\]|\A(?:<\|channel\|>)?analysis(?=[A-Z<])", text)[0]
+    text = re.split(r"(?i)(?<=\S)\s*\n\W*(?:question|q|problem|user) ?\d*\W{0,2} ?[:-]", text)[0]
+    if row.get("cut_off") is True:
+        text = re.sub(r"\w+\Z", "…", text)  # its last word may be half a number
+    return _undressed(re.sub(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", r"\nFinal answer: \1\n", text))
+
+
+def _undressed(text: str) -> str:
+    """Without Markdown's and LaTeX's marks."""
+    text = re.sub(r"\\(?:text\w*|math\w+)\{([^{}]*)\}", r"\1", text)
+    text = re.sub(r"<answer>", "\nFinal answer: ", text)
+    return re.sub(r"(?m)[*`\"“”$]|\\[()\[\]]|</answer>|^ *(?:#+|>|-|•) +|\b__?|__?\b", "", text)
+
+
+def _labels(row: Row) -> list[str]:
+    """What the prompt lists its choices by, if it does."""
+    texts = list(bare(row)["choices"])
+    if list(row["choices"]) != texts:
+        return [label.strip("().[]: ") for label in row["choices"]]
+    listed = (rf"(?<!\S)\(?([A-Za-z]|\d+)[.)] {re.escape(text)}(?!\S)" for text in texts)
+    found = [re.findall(pattern, row.get("prefix") or "")[-1:] for pattern in listed]
+    return [label for [label] in found] if all(found) else []

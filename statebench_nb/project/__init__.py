@@ -1,1 +1,0 @@
-"""What the Makefile and the command line run."""

@@ -1,0 +1,1 @@
+"""A user's own files and questions, and formats for them."""

@@ -1,0 +1,102 @@
+"""What a store holds; and removing a model from it, or merging a colleague's into it."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, NotFound
+from .store import Shelf, parts_in, read_table, write_whole
+
+_COLUMNS = ["model", "revision", "rows", "answers", "tables", "bytes", "date", "folder"]
+_NOTES = ("commit", "name", "stored-as")
+
+
+def inventory(store: str | Path | None = None) -> pd.DataFrame:
+    """One row for each model in your store, newest first.
+
+    Gives its name or last known folder, its `revision`, its stored `rows`, `answers` and `tables`,
+    and their `bytes` and `date`. The scores that come with the project are not listed.
+
+    Args:
+        store: The folder for stored results; by default your cache folder.
+
+    >>> _ = sb.score(rows[:2], folder)
+    >>> sb.inventory().rows.tolist()
+    [2]
+    """
+    if store is not None and not Path(store).expanduser().is_dir():
+        raise NotFound(f"The store {store} is missing.")
+    found = []
+    for folder in Shelf("", store).folder.glob("*/"):
+        if not (files := _results(folder)):
+            continue
+        shelf, stats = Shelf(folder.name, folder.parent), [path.stat() for path in files]
+        scores, answers = (_records(path) for path in (folder, folder / "generated"))
+        revisions = sorted({*scores.revision, *answers.revision}) or [shelf.pinned() or folder.name]
+        found.append(
+            [
+                shelf.noted("name") or folder.name.replace("--", "/"),
+                ", ".join(revisions),
+                scores.key.nunique(),
+                answers.key.nunique(),
+                sum(path.parent.name == "tables" for path in files),
+                sum(stat.st_size for stat in stats),
+                pd.Timestamp.fromtimestamp(int(max(stat.st_mtime for stat in stats))),
+                str(folder),
+            ]
+        )
+    table = pd.DataFrame(found, columns=_COLUMNS)
+    return table.sort_values(["date", "model"], ascending=False, ignore_index=True)
+
+
+def remove(model: str, store: str | Path | None) -> pd.Series:
+    """Remove one model's results, named as in `inventory` or by its revision. Other files stay."""
+    table, place = inventory(store), str(Path(model).expanduser().resolve())
+    named = table[table.model.isin([model, place]) | (table.revision == model)]
+    if len(named) != 1:
+        several = f"Name one of its revisions: {', '.join(named.revision)}."
+        raise InputError(
+            f"The store has {len(named)} models called {model}. "
+            f"{several if len(named) else 'See `store list`.'}"
+        )
+    folder = Path(named.folder.iloc[0])
+    for path in (*_results(folder), *(folder / name for name in _NOTES)):
+        path.unlink(missing_ok=True)
+    for path in (*folder.glob("*/"), folder):
+        if not any(path.iterdir()):
+            path.rmdir()
+    return named.iloc[0]
+
+
+def merge(other: Path, store: str | Path | None) -> int:
+    """Copy in the results that this store lacks, and count their files. Names are not copied."""
+    root, theirs = Shelf("", store).folder, inventory(other)
+    if theirs.empty:
+        raise InputError(
+            f"{other} holds no stored results. Name the folder that has one for each model."
+        )
+    files = [path for folder in theirs.folder for path in _results(Path(folder))]
+    for path in files:  # a damaged file is refused before any is copied
+        read_table(path)
+    notes = list(other.expanduser().glob("*/stored-as"))  # from one fingerprint to another
+    targets = {path: root / path.relative_to(other.expanduser()) for path in (*files, *notes)}
+    new = [path for path, target in targets.items() if not target.exists()]
+    for path in new:
+        write_whole(targets[path], path.read_bytes())
+        shutil.copystat(path, targets[path])
+    return len(set(new) - set(notes))
+
+
+def _results(folder: Path) -> list[Path]:
+    tables = (p for p in folder.glob("tables/*") if re.fullmatch(r"[0-9a-f]{32}\.parquet", p.name))
+    return [
+        *(p for kind in ("", "generated", "token-ends") for p in parts_in(folder / kind)),
+        *tables,
+    ]
+
+
+def _records(folder: Path) -> pd.DataFrame:
+    parts = [read_table(path).select(["key", "revision"]).to_pandas() for path in parts_in(folder)]
+    return pd.concat(parts) if parts else pd.DataFrame(columns=["key", "revision"])
