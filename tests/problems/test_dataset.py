@@ -8,7 +8,7 @@ import yaml
 from loopback import Hub, run_python
 
 import statebench_nb as sb
-from statebench_nb.extras.hub import REPOSITORY, V1, V2
+from statebench_nb.problems.hub import REPOSITORY, V1, V2
 from statebench_nb.problems.wording import BUILT_IN
 
 

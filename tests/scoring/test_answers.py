@@ -11,7 +11,7 @@ import torch
 from conftest import ROOT
 
 import statebench_nb as sb
-from statebench_nb.extras.asking.replies import reply_reader
+from statebench_nb.problems.replies import reply_reader
 from statebench_nb.scoring.local import loading
 from statebench_nb.scoring.requests import Request
 

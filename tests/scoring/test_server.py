@@ -15,7 +15,7 @@ from stand_in import serving
 from transformers import AutoTokenizer
 
 import statebench_nb as sb
-from statebench_nb.extras.servers import http
+from statebench_nb.scoring.servers import http
 
 ROWS, KEY = tiny.rows(30, 9, 20), "sk-secret-123"
 
