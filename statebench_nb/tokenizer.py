@@ -1,7 +1,9 @@
-"""A model's tokenizer, from a name or a folder."""
+"""A model's tokenizer, with the rules that its makers published."""
 
+import copy
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 from .errors import ModelError, explained
 
@@ -33,4 +35,36 @@ def load_tokenizer(
             f"{source} has no tokenizer files. Pass tokenizer=, or save one beside its weights "
             "with tokenizer.save_pretrained."
         )
+    tokenizer.loaded_revision = revision or None
     return tokenizer
+
+
+def as_published(tokenizer: "PreTrainedTokenizerBase") -> "PreTrainedTokenizerBase":
+    """Itself; or a copy that splits text as its tokenizer.json says, where it does not.
+
+    transformers rebuilds some tokenizers from their class, and so drops such rules as SmolLM2's
+    for digits. The start token, added tokens and chat template stay as they were loaded.
+    """
+    from huggingface_hub import try_to_load_from_cache
+    from tokenizers import Tokenizer
+
+    name, vocabulary = tokenizer.name_or_path, tokenizer.init_kwargs.get("vocab_file")
+    file = Path(Path(vocabulary).parent if vocabulary else name, "tokenizer.json")
+    if not file.is_file() and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+        revision = getattr(tokenizer, "loaded_revision", None)
+        file = Path(str(try_to_load_from_cache(name, file.name, revision=revision)))
+    if not name or not file.is_file() or not hasattr(tokenizer, "backend_tokenizer"):
+        return tokenizer
+    own, loaded = Tokenizer.from_file(str(file)), tokenizer.backend_tokenizer
+    if _rules(own) == _rules(loaded):
+        return tokenizer
+    loaded = (tokenizer := copy.deepcopy(tokenizer)).backend_tokenizer
+    loaded.normalizer, loaded.pre_tokenizer = own.normalizer, own.pre_tokenizer
+    return tokenizer
+
+
+def _rules(backend: Any) -> list[bytes | None]:
+    return [
+        None if step is None else step.__getstate__()
+        for step in (backend.normalizer, backend.pre_tokenizer)
+    ]

@@ -95,11 +95,11 @@ class AnswerJob(Job):
     def shelf_of(self, shelf: Shelf) -> Shelf:
         return shelf.beside("generated", SCHEMA)
 
-    def _keys(self) -> list[str]:
-        method = f"{self.method}, {self.identity.manner()}"
-        return self.keys_under(self.identity.revision, method, "")
+    def keys_for(self, revision: str, tokens: str) -> list[str]:
+        method = f"{self.method}{tokens}, {self.identity.manner()}"
+        return self.keys_under(revision, method, "")
 
-    def _measured(self, source: Source, request: Request) -> Request:
+    def measured(self, source: Source, request: Request) -> Request:
         """By default there is room for the longest choice, half as much again, and a preamble."""
         measured = source.measured(request)
         longest = max(map(len, measured.tokens.choices or request.choices))

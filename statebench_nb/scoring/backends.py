@@ -32,9 +32,9 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
     if revision:
         raise ModelError("revision= is for Hub names, and this model is not one.")
     if isinstance(model, tuple) and len(model) == 2:
-        from .local.loaded import of_loaded, with_tokenizer
+        from .local.loaded import of_pair
 
-        return (with_tokenizer if isinstance(model[0], str | Path) else of_loaded)(*model, store)
+        return of_pair(*model, store)
     if isinstance(model, Server):
         return model.identify(store)
     raise ModelError(

@@ -16,7 +16,7 @@ from ..rows import Row, describe, optional, prefixes, problem_ids
 from .backends import connect, for_scores
 from .identity import Identity
 from .requests import Backend, Record, Request, Source, in_order
-from .store import Shelf, StoreError, score_key
+from .store import OWN_TOKENS, Shelf, StoreError, score_key
 from .tokens import shared
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ class Job:
             return
         self.source = connect(self.identity, self.dtype, stoppable, **loading)
         previous: list[int] = []
-        measured = (self._measured(self.source, request) for request in self.pending.values())
-        for own in sorted(measured, key=lambda request: request.tokens.context):
+        sized = (self.measured(self.source, request) for request in self.pending.values())
+        for own in sorted(sized, key=lambda request: request.tokens.context):
             size = own.size - shared(previous, own.tokens.context)  # a shared opening runs once
             self.pending[own.key], previous = replace(own, size=max(1, size)), own.tokens.context
 
@@ -66,19 +66,21 @@ class Job:
         queue = in_order(self.pending.values(), problem_ids(self.rows), seed, longest_first)
         with closing(self.backend(client)(queue)) as results:
             for key, record in results:
-                yield self.keep(key, record).size
+                yield self.keep({key: record})
 
     def tokens_left(self) -> int:
         return sum(request.size for request in self.pending.values())
 
-    def keep(self, key: str, record: Record) -> Request:
-        self._check(self.pending[key], record)
-        self._pin()  # now, so that an interrupted run resumes on the same weights
-        self.shelf.add(
-            [record | {"key": key, "revision": self.identity.revision, "dtype": self.dtype}]
-        )
-        self.records = None
-        return self.pending.pop(key)
+    def keep(self, records: dict[str, Record]) -> int:
+        """Store these, and count their tokens."""
+        for key, record in records.items():
+            self._check(self.pending[key], record)
+        if records:
+            self._pin()  # now, so that an interrupted run resumes on the same weights
+            made = {"revision": self.identity.revision, "dtype": self.dtype}
+            self.shelf.add([record | made | {"key": key} for key, record in records.items()])
+            self.records = None
+        return sum(self.pending.pop(key).size for key in records)
 
     def stored_so_far(self) -> str:
         done = f"{self.finished().sum():,} of {len(self.rows):,} rows of {self.identity.label}"
@@ -105,7 +107,7 @@ class Job:
         left_out = {"problems_left_out": self.left_out} if self.left_out else {}
         return rows.assign(**made, **self._results(records, rows.index), **left_out)
 
-    def _texts(self) -> Iterator[tuple[str, str, Sequence[str], bool]]:
+    def texts(self) -> Iterator[tuple[str, str, Sequence[str], bool]]:
         """The rows, followed under `pmi` by the same choices with no prompt."""
         rows, joiners = self.rows, optional(self.rows, "row_joiner", self.joiner)
         columns = prefixes(rows), optional(rows, "chat_turns"), joiners, rows.choices
@@ -116,14 +118,16 @@ class Job:
         if self.pmi:
             yield from (("", j, c, False) for j, c in zip(joiners, rows.choices, strict=True))
 
-    def look_up(self, rows: pd.DataFrame) -> None:
+    def look_up(self, rows: pd.DataFrame, keys: list[str] | None = None) -> None:
         self.rows, self.chats = rows, any(optional(rows, "chat_turns"))
-        self.keys = self._keys()
+        self.keys = keys or self.keys_for(
+            self.identity.revision, "" if self.dtype == "server" else OWN_TOKENS
+        )
         records = self.shelf.look_up(self.keys)
         missing = records["key"].is_null().to_numpy()
         self.records = records
         self.pending = {}
-        for i, text in compress(enumerate(self._texts()), missing) if missing.any() else ():
+        for i, text in compress(enumerate(self.texts()), missing) if missing.any() else ():
             size = (len(text[0]) + sum(map(len, text[2]))) // 3 + 1
             self.pending.setdefault(self.keys[i], Request(self.keys[i], *text, i % len(rows), size))
 
@@ -132,7 +136,7 @@ class Job:
             score_key(
                 f"{revision} chat{manner}" if chat else revision, method, text, joiner, choices
             )
-            for text, joiner, choices, chat in self._texts()
+            for text, joiner, choices, chat in self.texts()
         ]
 
     def _pin(self) -> None:
@@ -149,11 +153,11 @@ class Job:
     def shelf_of(self, shelf: Shelf) -> Shelf:
         return shelf
 
-    def _keys(self) -> list[str]:
+    def keys_for(self, revision: str, tokens: str) -> list[str]:
         manner = f" at the answer {self.identity.manner()}" if self.chats else ""
-        return self.keys_under(self.identity.revision, self.method, manner)
+        return self.keys_under(revision, self.method + tokens, manner)
 
-    def _measured(self, source: Source, request: Request) -> Request:
+    def measured(self, source: Source, request: Request) -> Request:
         return source.measured(request)
 
     def backend(self, client: "Client | None") -> Backend:

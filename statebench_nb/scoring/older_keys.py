@@ -4,11 +4,13 @@ Keys are hashes, so no script can migrate a store. A result that is found here, 
 is stored again under today's key. Nothing is removed.
 """
 
+import copy
 import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,7 @@ import pandas as pd
 
 from ..problems.replies import reply_reader
 from ..rows import Row
+from .identity import Identity
 from .requests import Request
 from .store import Shelf
 from .tokens import in_template
@@ -42,25 +45,69 @@ def as_first_stored(
     return revision
 
 
+def as_stored(job: "Job") -> None:
+    """A folder that is gone can be neither checked nor scored, so all its older keys count."""
+    for of_0_3 in (True, False) if job.identity.label.startswith("files-") and job.pending else ():
+        keys = _keys(job, job.identity.revision, of_0_3)
+        job.look_up(
+            job.rows, [o if k in job.pending else k for k, o in zip(job.keys, keys, strict=True)]
+        )
+
+
 def adopt(job: "Job") -> None:
-    """Take over the chats, answers and loaded models' scores of releases 0.1 and 0.2."""
-    identity, method = job.identity, job.method.replace("greedy 2", "greedy 1")
-    for revision, shelf in ({identity.revision: identity.shelf} | identity.earlier).items():
-        records = job.shelf_of(shelf).look_up(job.keys_under(revision, method, "")).to_pylist()
+    """Take over what is still right. Up to release 0.3, tokens were those of `AutoTokenizer`."""
+    shelves = {job.identity.revision: job.identity.shelf} | job.identity.earlier
+    for (revision, shelf), of_0_3 in product(shelves.items(), (True, False)):
+        records = job.shelf_of(shelf).look_up(_keys(job, revision, of_0_3)).to_pylist()
         stored = {key: old for key, old in zip(job.keys, records, strict=True) if old["key"]}
         for chat in (False, True):
-            found = [r for key, r in job.pending.items() if key in stored and r.chat == chat]
-            for request in _still_right(job, found, stored) if found else ():
-                if request.key in job.pending:
-                    job.keep(request.key, stored[request.key])
+            found = _same_tokens(
+                job, [r for k, r in job.pending.items() if k in stored and r.chat == chat]
+            )
+            # An adapter that did not apply was once stored with its base's scores.
+            if found and (not of_0_3 or job.identity.adapter):
+                found = _still_right(job, found, stored)
+            job.keep({r.key: stored[r.key] for r in found if r.key in job.pending})
+
+
+def _keys(job: "Job", revision: str, of_0_3: bool) -> list[str]:
+    """Those of release 0.3; or of 0.1 and 0.2, which knew nothing of a model's manner."""
+    if of_0_3:
+        return job.keys_for(revision, "")
+    return job.keys_under(revision, job.method.replace("greedy 2", "greedy 1"), "")
+
+
+def _same_tokens(job: "Job", found: list[Request]) -> list[Request]:
+    if not found or not hasattr(job.source, "loader"):
+        return found
+    then: Any = copy.copy(job.source)
+    then.tokenizer = then.loader.stock_tokenizer()
+    return [r for r in found if then.measured(r).tokens == r.tokens]
+
+
+def same_tokenizer(identity: Identity, trust_remote_code: bool) -> bool:
+    """Whether a function that `record` ran before release 0.4 would get the same tokenizer now."""
+    from .local.loading import Loader
+
+    loader = Loader(identity, "float32", None, trust_remote_code)
+    both = loader.stock_tokenizer(), loader.tokenizer()
+    return (
+        len(
+            {
+                getattr(each, "backend_tokenizer", None) and each.backend_tokenizer.to_str()
+                for each in both
+            }
+        )
+        == 1
+    )
 
 
 def _still_right(job: "Job", found: list[Request], stored: dict[str, Row]) -> list[Request]:
     longest = max(found, key=lambda request: request.size)
     then = stored[longest.key]
-    if not isinstance(job.identity.source, str):  # a loaded model or a server: ask it again
+    if job.identity.adapter or not isinstance(job.identity.source, str):  # ask the model again
         [(key, now)] = job.backend(None)([longest])
-        job.keep(key, now)
+        job.keep({key: now})
         return found if _alike(now, then, longest.chat) else []
     if "generated" in then:  # outside a chat it was cut at a blank line, perhaps too soon
         read, rows = reply_reader(), job.rows.to_dict("records")

@@ -17,8 +17,9 @@ from ..rows import rename_clashes
 from .backends import Models, identify
 from .call_keys import keys_of_call
 from .identity import Identity
+from .older_keys import same_tokenizer
 from .scores import Dtype, as_list, dtype_name
-from .store import read_table, write_table
+from .store import OWN_TOKENS, read_table, write_table
 
 
 def record(
@@ -63,12 +64,18 @@ def record(
         if not isinstance(each, str | Path) or re.match("https?://", str(each)):
             raise ModelError("record loads the model itself. Give a Hub name or a folder.")
         identity = identify(each, None, store)
-        names = [f"tables/{digest(identity.revision, dtype, *key)[:32]}.parquet" for key in keys]
+        names = [
+            f"tables/{digest(identity.revision, how, *key)[:32]}.parquet"
+            for how in (dtype + OWN_TOKENS, dtype)
+            for key in keys
+        ]
         paths = (folder / name for name in names for folder in identity.shelf.folders)
-        if kept := next(filter(Path.is_file, paths), None):
+        kept = next(filter(Path.is_file, paths), None)
+        if kept and names[0].endswith(kept.name):
             table = pd.DataFrame(read_table(kept).to_pydict())
-            if not names[0].endswith(kept.name):  # it was under its older key
-                write_table(identity.shelf.folder / names[0], read_table(kept))
+        elif kept and same_tokenizer(identity, trust_remote_code):
+            write_table(identity.shelf.folder / names[0], older := read_table(kept))
+            table = pd.DataFrame(older.to_pydict())
         else:
             table = _computed(function, arguments, identity, dtype, device, trust_remote_code)
             table = _stored(table, identity, names[0]) if names else table

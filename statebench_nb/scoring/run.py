@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from ..errors import Interrupted, ModelError, warn
 from ..rows import describe, name, problem_ids
 from .job import Job
-from .older_keys import adopt
+from .older_keys import adopt, as_stored
 from .requests import problem_order
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def prepare(
     """Check every model before any work, and leave out for all what is too long for one."""
     ids, dropped, faults = problem_ids(jobs[0].rows), np.zeros(len(jobs[0].rows), bool), []
     for job in jobs:
+        as_stored(job)
         job.prepare(stoppable, device=device, trust_remote_code=trust_remote_code)
         if over := job.too_long():
             dropped |= ids.isin(ids.iloc[list(over)]).to_numpy()

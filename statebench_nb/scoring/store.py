@@ -26,6 +26,7 @@ from .committed import SHIPPED
 
 FORMAT_VERSION = 1
 METHOD = "1; whole-text tokens; the tokenizer's opening special tokens, none after"
+OWN_TOKENS = ", tokenizer.json"  # in the key of all that a tokenizer of ours has cut
 SCHEMA = pa.schema(
     {
         "key": pa.string(),

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from ..errors import ModelError
 from ..rows import Row
-from ..tokenizer import TokenizerLike, load_tokenizer
+from ..tokenizer import TokenizerLike, as_published, load_tokenizer
 from .backends import identify
-from .store import Shelf, score_key
+from .store import OWN_TOKENS, Shelf, score_key
 
 
 class EndsShelf(Shelf):
@@ -23,20 +23,24 @@ def token_ends(
     """For one model's scores: offsets in characters, counted from the start of the choice."""
     rows = scores.to_dict("records")
     if tokenizer is not None:  # nothing ties it to the model, so what it gives is not stored
-        tokenizer = load_tokenizer(tokenizer)
+        tokenizer = as_published(load_tokenizer(tokenizer))
         return [_ends(tokenizer, row) for row in rows]
     label, revision = rows[0]["model"], rows[0]["revision"]
     if revision.startswith("weights-"):
         raise ModelError(f"{label} was scored as a loaded model. Pass its tokenizer=.")
     in_folder, name = revision.startswith("files-"), label.partition("@")[0]
     shelf = EndsShelf(revision if in_folder else name, store)
-    keys = [score_key(revision, r["dtype"], r["prefix"], r["joiner"], r["choices"]) for r in rows]
+    keys = [
+        score_key(revision, r["dtype"] + OWN_TOKENS, r["prefix"], r["joiner"], r["choices"])
+        for r in rows
+    ]
     keys = [f"{key}-{row['correct_choice_index']}" for key, row in zip(keys, rows, strict=True)]
     found = dict(zip(keys, shelf.look_up(keys)["ends"].to_pylist(), strict=True))
     if missing := {key: row for key, row in zip(keys, rows, strict=True) if found[key] is None}:
         if in_folder and (now := identify(label, None, store)).revision != revision:
             raise ModelError(f"{label} has changed since it was scored, or needs its tokenizer=.")
         tokenizer = load_tokenizer(now.tokenizer or label if in_folder else f"{name}@{revision}")
+        tokenizer = as_published(tokenizer)
         found |= {key: _ends(tokenizer, row) for key, row in missing.items()}
         shelf.add([{"key": key, "ends": found[key]} for key in missing])
     return [found[key] for key in keys]

@@ -50,15 +50,15 @@ def encode(
     prompt, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if not all(wholes):
         raise InputError("The tokenizer makes no tokens of this text; is it the model's own?")
-    row = split(prompt, wholes, [] if chat else _opening(tokenizer))
+    row = split(prompt, wholes, [] if chat else opening(tokenizer))
     return row if row.context else replace(row, context=[_start_token(tokenizer)])
 
 
-def split(prompt: list[int], wholes: list[list[int]], opening: list[int]) -> Encoded:
+def split(prompt: list[int], wholes: list[list[int]], start: list[int]) -> Encoded:
     cut = min([len(prompt), *(min(shared(prompt, whole), len(whole) - 1) for whole in wholes)])
-    if prompt[:cut][: len(opening)] == opening:
-        opening = []  # the prompt spells out its own BOS
-    return Encoded(opening + prompt[:cut], [w[cut:] for w in wholes], len(opening) + len(prompt))
+    if prompt[:cut][: len(start)] == start:
+        start = []  # the prompt spells out its own BOS
+    return Encoded(start + prompt[:cut], [w[cut:] for w in wholes], len(start) + len(prompt))
 
 
 def in_template(
@@ -78,19 +78,17 @@ def in_template(
         raise InputError("This chat template reads the clock in a way that cannot be held fixed.")
     try:
         options, turns = {"chat_template": template, "tokenize": False}, json.loads(messages)
-        opening = str(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options))
+        asked = str(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options))
         if not at_answer:
-            return opening
-        return before_answer(
-            opening, tokenizer.apply_chat_template([*turns, ANSWER_TURN], **options)
-        )
+            return asked
+        return before_answer(asked, tokenizer.apply_chat_template([*turns, ANSWER_TURN], **options))
     except TemplateError as error:
         raise InputError(f"The model's chat template refuses this dialogue: {error}") from None
 
 
-def before_answer(opening: str, finished: str) -> str:
+def before_answer(asked: str, finished: str) -> str:
     before = finished.rpartition(ANSWER_TURN["content"])[0]
-    return before if before and before.split() != opening.split() else opening
+    return before if before and before.split() != asked.split() else asked
 
 
 def shared(a: Sequence[object], b: Sequence[object]) -> int:
@@ -99,7 +97,7 @@ def shared(a: Sequence[object], b: Sequence[object]) -> int:
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
-def _opening(tokenizer: "PreTrainedTokenizerBase") -> list[int]:
+def opening(tokenizer: "PreTrainedTokenizerBase") -> list[int]:
     """The special tokens that the tokenizer puts before a text. Those after it are not wanted."""
     marked = tokenizer("a", return_special_tokens_mask=True)
     mask = marked["special_tokens_mask"]

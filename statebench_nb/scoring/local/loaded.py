@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ...errors import ModelError, note
 from ...problems.plan import digest
+from ...tokenizer import as_published
 from ..folders import by_name
 from ..identity import Identity
 from ..store import Shelf, Unstored
@@ -18,6 +20,18 @@ from .loading import check_causal, for_scoring
 from .passes import plain
 from .scorer import probe
 from .surgery import is_patched, patched_modules, unwrapped
+
+
+def of_pair(model: Any, tokenizer: PreTrainedTokenizerBase, store: str | Path | None) -> Identity:
+    identity = (with_tokenizer if isinstance(model, str | Path) else of_loaded)(
+        model, tokenizer, store
+    )
+    if (own := as_published(tokenizer)) is tokenizer or not identity.shelf.lasts:
+        return identity
+    kind = identity.revision.partition("-")[0]
+    revision = f"{kind}-{digest(identity.revision, _of_tokenizer(own))[:24]}"
+    earlier = identity.earlier | {identity.revision: identity.shelf}
+    return replace(identity, revision=revision, shelf=Shelf(revision, store), earlier=earlier)
 
 
 def of_loaded(

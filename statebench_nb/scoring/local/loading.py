@@ -22,8 +22,9 @@ from transformers import (
 )
 
 from ...errors import ModelError, explained, out_of_memory
-from ...tokenizer import load_tokenizer
+from ...tokenizer import as_published, load_tokenizer
 from ..identity import Identity
+from ..tokens import opening
 from .architecture import needs_eager_attention, weight_bytes
 from .devices import free_memory, main_memory, pick_device
 from .surgery import has_global_hooks, unwrapped
@@ -48,13 +49,22 @@ class Loader:
         return config
 
     def tokenizer(self) -> PreTrainedTokenizerBase:
-        given = self.identity.tokenizer
-        if given is not None and not isinstance(given, str):
-            return copy.deepcopy(given)
+        tokenizer = as_published(self.stock_tokenizer())
+        # Gemma reads poorly without its start token, which some of its tokenizers leave out.
+        if "gemma" in self.config().model_type and not opening(tokenizer):
+            if tokenizer.bos_token is None:
+                raise ModelError(
+                    f"{self.identity.label} needs a start token; its tokenizer has none."
+                )
+            tokenizer.add_bos_token = True
+        return tokenizer
+
+    def stock_tokenizer(self) -> PreTrainedTokenizerBase:
+        """As transformers loads it, or as it was given."""
         name, commit = self.identity.source, self.identity.commit
-        return load_tokenizer(
-            given or (f"{name}@{commit}" if commit else name), self.trust_remote_code
-        )
+        given = copy.deepcopy(self.identity.tokenizer)
+        own = f"{name}@{commit}" if commit else name
+        return load_tokenizer(own if given is None else given, self.trust_remote_code)
 
     def model(self) -> PreTrainedModel:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
