@@ -21,9 +21,10 @@ SCORED = (
 GRADED = ("answer", "correct", "tie", "probability", "margin", "credit", "chance", "rule")
 # Scores that differ in one of these answer different questions, so each splits every table.
 SETTINGS = (
-    *("model", "formatter", "complexity", "condition", "asked", "order", "shots", "rule"),
-    *("joiner", "dtype", "source", "wording", "dataset_revision", "revision"),
+    *("model", "formatter", "complexity", "condition", "asked", "vary", "query", "order", "shots"),
+    *("rule", "joiner", "dtype", "source", "wording", "dataset_revision", "revision"),
 )
+DEFAULTS = {"asked": "plain", "vary": "values", "query": "all"}  # for rows that do not say
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
 
 
@@ -75,7 +76,8 @@ def without_results(rows: pd.DataFrame) -> pd.DataFrame:
     if "model" in rows and ("logliks" in rows or "cut_off" in rows):
         graded = [*GRADED, "unreadable"] if "rule" in rows else []
         rows = rows.drop(columns=[*SCORED, *graded], errors="ignore")
-    return rename_clashes(rows, [*SCORED, "correct", "rule"])
+    ours_alone = [] if "source_example_id" in rows else ["vary", "query"]
+    return rename_clashes(rows, [*SCORED, "correct", "rule", *ours_alone])
 
 
 def rename_clashes(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from .analysis.groups import keys_of
 from .analysis.pairs import Side, matched
 from .printing import Names, compact
 from .printing import readable as readable
-from .rows import REQUIRED, SETTINGS, Row, optional, require
+from .rows import DEFAULTS, REQUIRED, SETTINGS, Row, optional, require
 from .rows import name as name
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ def behind(
 
     table, scores = (
         require(table, ["a", "b", "only_a", "only_b"]),
-        scores.fillna({"asked": "plain"}),
+        scores.fillna(DEFAULTS),
     )
     keys = [
         c

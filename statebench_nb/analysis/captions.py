@@ -35,6 +35,8 @@ _SAID: dict[str, tuple[str, dict[object, str]]] = {
     "complexity": ("Family: {}", {}),
     "condition": ("Condition: {}", {}),
     "asked": ("Asked: {}", {}),
+    "vary": ("Wrong choices vary the {}", {}),
+    "query": ("Variables asked for: {}", {}),
     "shots": ("Solved examples: {}", {}),
     "order": ("Order of the choices: {}", {}),
     "dtype": ("Computed in {}", {}),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError, warn
 from ..problems.replies import OUTCOMES, picked, reply_reader
-from ..rows import GRADED, is_index, optional, refuse_rows, rename_clashes, require
+from ..rows import DEFAULTS, GRADED, is_index, optional, refuse_rows, rename_clashes, require
 
 RULES = ("sum", "token", "char", "byte", "pmi")
 MEASURES = ("probability", "margin")  # how sure of the right choice, and not whether right
@@ -58,7 +58,7 @@ def as_graded(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
         chosen = scores.row_joiner.isna()
         apart = chosen & (scores.joiner[chosen].nunique() > 1)
         scores["joiner"] = scores.joiner.where(apart, "the row's own")
-    return scores.fillna({"asked": "plain"})
+    return scores.fillna(DEFAULTS)
 
 
 def outcomes(graded: pd.DataFrame) -> pd.Series:

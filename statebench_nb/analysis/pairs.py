@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, warn
-from ..rows import Row, require
+from ..rows import DEFAULTS, Row, require
 from .grading import as_graded
 from .groups import By, group_keys, groups, refuse_duplicates
 
@@ -49,7 +49,7 @@ def matched(
             [as_graded(_under(scores, r), r) for r in map(str, sides)], ignore_index=True
         )
     else:
-        scores = scores.fillna({"asked": "plain"})
+        scores = scores.fillna(DEFAULTS)
         present = list(scores[on].unique())
         if absent := [side for side in sides if side not in present]:
             raise InputError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")

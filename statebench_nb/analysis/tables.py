@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, warn
-from ..rows import Row, optional, require
+from ..rows import DEFAULTS, Row, optional, require
 from .anytime import accuracy_sequence, confidence_sequence, p_anytime
 from .grading import MEASURES, as_graded, outcomes, refuse_margin
 from .groups import By, caveats, group_keys, groups, refuse_duplicates, stopped_on_data, tabulated
@@ -119,7 +119,7 @@ def compare(
     if pairs is None:
         if on == "rule":
             raise InputError("Name the rules to compare: pairs=[('token', 'sum')].")
-        sides = list(require(scores, [on]).fillna({"asked": "plain"})[on].dropna().unique())
+        sides = list(require(scores, [on]).fillna(DEFAULTS)[on].dropna().unique())
         pairs = (
             combinations(sides, 2)
             if against is None

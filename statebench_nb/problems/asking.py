@@ -157,7 +157,7 @@ def _examples(rows: pd.DataFrame, shots: int, seed: int) -> Callable[[Row], list
 
     def kind(row: Row) -> Hashable:
         return (
-            (*written_in(row), row["complexity"])
+            (*written_in(row), row["complexity"], str(row.get("vary")), str(row.get("query")))
             if regenerated
             else (row["formatter"], str(row.get("order")))
         )

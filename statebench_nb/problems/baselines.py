@@ -9,7 +9,13 @@ from ..errors import InputError
 from ..rows import REQUIRED, Row, bare, describe, require, without_results
 from .reading import Formats, Reader, readers
 
-BASELINES = ("first value", "last constant", "most like the others")
+BASELINES = (
+    "first value",
+    "last constant",
+    "most like the others",
+    "ever written",
+    "first mention",
+)
 
 
 def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
@@ -21,7 +27,7 @@ def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = Tr
         break_ties: Break ties at random. Otherwise use `rule="shared"`.
 
     >>> sb.accuracy(sb.baselines(rows[:1])).model.tolist()
-    ['first value', 'last constant', 'most like the others']
+    ['first value', 'last constant', 'most like the others', 'ever written', 'first mention']
     """
     rows = without_results(require(rows, REQUIRED))
     reader_for, counts = readers(formats), []
@@ -45,11 +51,14 @@ def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]
     first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
     common = Counter(claim for answer in answers for claim in answer)
     common.subtract(set(common))  # a choice does not count as agreeing with itself
-    rng = random.Random(str(row["instance_id"]))
-    return [
+    guesses = first, last, common, Counter(set(written))
+    counts = [[sum(guess[claim] for claim in answer) for answer in answers] for guess in guesses]
+    mentioned = list(dict.fromkeys(value for _, value in written))
+    counts.append(
         [
-            sum(guess[claim] for claim in answer) + break_ties * rng.random() / 2
+            sum(value == own for (_, value), own in zip(answer, mentioned, strict=False))
             for answer in answers
         ]
-        for guess in (first, last, common)
-    ]
+    )
+    rng = random.Random(str(row["instance_id"]))
+    return [[count + break_ties * rng.random() / 2 for count in own] for own in counts]

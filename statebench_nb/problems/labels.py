@@ -49,7 +49,12 @@ def _check(row: Row, reader: Reader) -> None:
     if not pd.api.types.is_list_like(row["choices"]):
         raise InputError("choices is not a list")
     answers = [reader.answer(choice) for choice in row["choices"]]
-    right = [i for i, answer in enumerate(answers) if sorted(answer) == sorted(state.items())]
+    truths = (
+        [[claim] for claim in state.items()]
+        if row.get("query") == "one"
+        else [sorted(state.items())]
+    )
+    right = [i for i, answer in enumerate(answers) if sorted(answer) in truths]
     label = row["correct_choice_index"]
     if not right:
         result = ", ".join(f"{name} = {value}" for name, value in state.items())

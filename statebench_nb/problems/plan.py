@@ -6,6 +6,7 @@ the problems are no longer the published ones.
 
 import hashlib
 import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -37,6 +38,7 @@ class Source:
     index: int
     extra_assignments: int
     filler: Filler
+    seed: int | None = None  # only a problem of one's own has one
 
     @property
     def num_assignments(self) -> int:
@@ -44,6 +46,8 @@ class Source:
 
     @property
     def id(self) -> str:
+        if self.seed is not None:  # it says all that is needed to make the problem again
+            return f"own-{self.num_variables}-{self.extra_assignments}-{self.seed}-{self.index}"
         parts: list[object] = ["state-tracking-long-context-v1", "test", "periodic-source"]
         parts += [self.num_variables, NUM_VALUES, self.design, self.index]
         if self.design:
@@ -58,6 +62,13 @@ def sources() -> dict[str, Source]:
     """Every source, by `source_example_id`, in the order of generation."""
     cells = (_cell(design, n) for design in (0, 1, 3) for n in (2, 4, 8, 16))
     return {source.id: source for cell in cells for source in cell}
+
+
+def source_of(source_id: object) -> Source | None:
+    if own := re.fullmatch(r"own-(\d+)-(\d+)-(\d+)-(\d+)", str(source_id)):
+        variables, extra, seed, index = map(int, own.groups())
+        return Source(1, variables, index, extra, None, seed)
+    return sources().get(str(source_id))
 
 
 def _cell(design: int, n: int) -> Iterator[Source]:

@@ -7,13 +7,14 @@ from itertools import count, cycle, islice
 
 from ..errors import InputError
 from ..rows import Row
+from .choices import Claims
 from .plan import NUM_VALUES, Filler, stream
 from .schema import STATEMENTS, Format
-from .traces import COPY, Assignment, State, Trace
+from .traces import COPY, Assignment, Trace
 
 
 def write_prompt(
-    trace: Trace, wrong: list[State], form: Format, filler: Filler, source_id: str
+    trace: Trace, claims: list[Claims], form: Format, filler: Filler, source_id: str
 ) -> Row:
     """The columns of a row that depend on its format."""
     base = form.base or form
@@ -63,10 +64,10 @@ def write_prompt(
     patterns = [form.pick("state_assertion", aside) for _ in names]
     answers = [
         form.completion_separator.join(
-            pattern.format(variable=name, value=values[value], **facts)
-            for pattern, name, value in zip(patterns, names, state, strict=True)
+            pattern.format(variable=names[register], value=values[value], **facts)
+            for pattern, (register, value) in zip(patterns, own, strict=False)
         )
-        for state in (trace.final_state, *wrong)
+        for own in claims
     ]
     choices = answers.copy()
     rng.shuffle(choices)

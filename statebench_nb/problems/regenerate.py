@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
 from ..errors import InputError, warn
-from ..rows import Row, require
+from ..rows import DEFAULTS, Row, require, whole
+from .choices import QUERY, VARY, claims
 from .distractors import wrong_states
-from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, sources
+from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, source_of, sources
 from .prompts import write_prompt
 from .schema import Format
 from .traces import State, Trace, in_family, periodic_trace
@@ -52,20 +54,30 @@ class Problem:
         }
         self.instance_id = self.trace.instance_id
 
-    def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> Row:
+    def row(
+        self,
+        form: Format,
+        filler: Filler,
+        wording: Wording,
+        condition: str,
+        vary: str = "values",
+        query: str = "all",
+    ) -> Row:
+        choices = claims(self.trace.final_state, self.wrong, vary, query, self.source_id)
+        other = {"vary": vary, "query": query, "blind_chance": 1 / len(choices)}
         return {
             "instance_id": self.instance_id,
             "formatter": form.name,
             "complexity": self.trace.family,
             "condition": condition,
-            **write_prompt(self.trace, self.wrong, form, filler, self.source_id),
+            **write_prompt(self.trace, choices, form, filler, self.source_id),
             **self.columns,
             "final_state": list(self.trace.final_state),
-            "source": "regenerated",
+            "source": "regenerated" if self.source.seed is None else "our own",
             "wording": wording_label(wording),
             "format_hash": form.fingerprint,
             "format_spec": form.recipe,  # so that `render` and `verify` can take rows alone
-        }
+        } | (other if (vary, query) != ("values", "all") else {})
 
 
 def _problem(source: Source, family: str) -> Problem:
@@ -80,19 +92,37 @@ def generate(
     family: str = "r-trivial",
     max_assignments: int | None = 300,
     wording: Wording = None,
+    *,
+    n: int | None = None,
+    num_variables: int = 4,
+    num_assignments: int = 13,
+    seed: int = 0,
 ) -> pd.DataFrame:
-    """Every regenerated problem of a family, with one row for each format.
+    """Every regenerated problem of a family, or `n` new ones, with one row for each format.
 
     Args:
         formats: Built-in names, YAML files or variants.
         family: "r-trivial", "aperiodic", "periodic" or "solvable".
         max_assignments: Leave out longer problems. None makes them all, up to 64,017.
         wording: None for ours, "hub", or a folder of the dataset's format files.
+        n: Make this many new problems, with no filler. A larger `n` holds every smaller one.
+        num_variables: Of a new problem, besides the scratch variable.
+        num_assignments: Of a new problem: at least five more than its variables.
+        seed: Chooses the new problems.
 
+    >>> len(sb.generate(["ruler", "integer-code"], n=10, num_variables=3, num_assignments=8))
+    20
     >>> sb.generate("ruler", max_assignments=11).num_variables.unique().tolist()
     [2]
     """
     forms = _find_formats(formats, wording)
+    if n is not None:
+        problems = _new_problems(family, n, num_variables, num_assignments, seed)
+        return pd.DataFrame(
+            p.row(form, None, wording, "original") for p in problems for form in forms
+        )
+    if (num_variables, num_assignments, seed) != (4, 13, 0):
+        raise InputError("A size or a seed is for new problems. Say how many, with n=.")
     rows = []
     for source in sources().values():
         if max_assignments is not None and source.num_assignments > max_assignments:
@@ -104,6 +134,27 @@ def generate(
     if not rows:
         raise InputError(f"No problem has at most {max_assignments} assignments; the least is 11.")
     return _with_lengths(pd.DataFrame(rows))
+
+
+def _new_problems(
+    family: str, n: int, variables: int, assignments: int, seed: int
+) -> list[Problem]:
+    whole(1, n=n)
+    whole(0, seed=seed)
+    whole(2, num_variables=variables)
+    whole(variables + 5, num_assignments=assignments)
+    if variables > 64 or n > 10**5 or n * assignments > 10**7:
+        raise InputError(
+            "The limits are 64 variables, 100,000 problems and 10 million assignments in all."
+        )
+    found: dict[str, Problem] = {}
+    new = (
+        Source(1, variables, index, assignments - variables - 1, None, seed) for index in count()
+    )
+    while len(found) < n:  # two small problems can come out the same
+        problem = Problem(next(new), family)
+        found.setdefault(problem.instance_id, problem)
+    return list(found.values())
 
 
 def regenerate_pool(wording: Wording) -> pd.DataFrame:
@@ -128,6 +179,9 @@ def render(
     filler: Filler | str = _KEEP,
     condition: str | None = None,
     wording: Wording = None,
+    *,
+    vary: str | None = None,
+    query: str | None = None,
 ) -> pd.DataFrame:
     """The same problems shown another way. What is not named stays as it was.
 
@@ -138,18 +192,22 @@ def render(
         filler: None, or a level and a proportion such as `("hard", 0.5)`.
         condition: A label for the rows; a change of filler gives one of its own.
         wording: None for ours, "hub", or a folder of the dataset's format files.
+        vary: What wrong choices rearrange: the "values", as in the benchmark, or the "names".
+        query: Ask for "all" variables, as the benchmark does, or for "one" that is drawn.
 
     >>> sb.render(rows, "status-lights", filler=None).condition[0]
     'no filler'
     """
-    rows = require(rows)
-    if "source_example_id" not in rows or not rows.source_example_id.isin(sources()).all():
+    if vary not in (None, *VARY) or query not in (None, *QUERY):
+        raise InputError(f"vary is one of {VARY}, and query one of {QUERY}.")
+    rows = require(rows).fillna(DEFAULTS)
+    if "source_example_id" not in rows or not all(map(source_of, rows.source_example_id)):
         raise InputError("render needs StateBench's own problems, with their source_example_id.")
     new_filler = None if filler == _KEEP else _checked_filler(filler)
     if condition is None and filler != _KEEP:
         condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
 
-    problem_for = cache(lambda source_id, family: _problem(sources()[source_id], family))
+    problem_for = cache(lambda source_id, family: _problem(source_of(source_id), family))
     require(rows, ["formatter"] if family else ["formatter", "complexity"])
     formats = None if formats is None else as_list(formats)
     if formats is None and (rows.formatter == "canonical").any():
@@ -181,10 +239,11 @@ def render(
         shown = _filler_of(row, problem.source) if filler == _KEEP else new_filler
         label = row.get("condition", "original") if condition is None else condition
         asked = row["ask_spec"] if isinstance(row.get("ask_spec"), str) else ""
+        choices = vary or row.get("vary", "values"), query or row.get("query", "all")
         for form in forms:
-            identity = (problem.instance_id, form.fingerprint, shown, label, asked)
+            identity = (problem.instance_id, form.fingerprint, shown, label, choices, asked)
             if identity not in rendered:
-                rendered[identity] = problem.row(form, shown, in_wording, label)
+                rendered[identity] = problem.row(form, shown, in_wording, label, *choices)
                 rendered[identity] |= {key: row[key] for key in ["stopped_on_data"] if key in row}
                 if shown and shown[0] == "hard" and _borrows_filler(form):
                     borrowed.add(form.name)
@@ -193,7 +252,8 @@ def render(
             f"The variant {name} rewords its base but keeps the base's hard filler. Give it a "
             "filler_hard of its own, or render with filler=None."
         )
-    table, ways = pd.DataFrame(rendered.values()), [identity[-1] for identity in rendered]
+    table = pd.DataFrame(rendered.values()).fillna(DEFAULTS)
+    ways = [identity[-1] for identity in rendered]
     if any(ways):
         from .asking import ask  # which renders its solved examples here
 
