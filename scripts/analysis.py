@@ -10,32 +10,32 @@ import nbformat
 from executing import execute
 
 ROOT = Path(__file__).resolve().parents[1]
+ABOUT = (
+    "Each notebook's main figure links to its PDF, and each CSV holds the numbers of a figure or\n"
+    "table. `make analysis` writes this page, and beside it every figure, table and caption."
+)
 
 
 def paths() -> list[Path]:
-    found = (ROOT / "notebooks").glob("[0-9]*.ipynb")
-    return sorted(found, key=lambda path: (path.name.partition("-")[0].zfill(3), path.name))
+    return [
+        *sorted(ROOT.glob("notebooks/*.ipynb")),
+        *sorted(ROOT.glob("notebooks/appendix/*.ipynb")),
+    ]
 
 
-def gallery(notebooks: list[Path], folder: Path) -> str:
-    lines = ["# Figures and tables", "", "`make analysis` writes this page and every file here."]
+def gallery(notebooks: list[Path]) -> str:
+    lines = ["# Figures and tables", "", ABOUT]
     for path in notebooks:
         cells = nbformat.read(path, as_version=4).cells
-        lines += [
-            "",
-            f"## [{cells[0].source.splitlines()[0].lstrip('# ')}](../notebooks/{path.name})",
-        ]
-        for cell in cells:
-            # `Study.save` leaves the names of its files in the output's metadata.
-            notes = (o.get("metadata", {}).get("statebench_nb") for o in cell.get("outputs", ()))
-            for files in (sorted(map(Path, note["saved"])) for note in notes if note):
-                name = files[0].name.partition(".")[0]
-                links = ", ".join(
-                    f"[{file.name[len(name) + 1 :]}]({path.stem}/{file.name})" for file in files
-                )
-                lines += ["", f"**{name}**, from cell [{cell.execution_count}]: {links}"]
-                if (folder / path.stem / f"{name}.png").exists():
-                    lines += ["", f'<img src="{path.stem}/{name}.png" alt="{name}" height="300">']
+        title = cells[0].source.splitlines()[0].lstrip("# ")
+        lines += ["", f"## [{title}](../{path.relative_to(ROOT).as_posix()})", ""]
+        # `Study.save` leaves the names of its files in the output's metadata.
+        notes = (o.get("metadata", {}) for cell in cells for o in cell.get("outputs", ()))
+        files = [name for note in notes for name in note.get("statebench_nb", {}).get("saved", ())]
+        for name in (name for name in files if name.startswith("main-") and name.endswith(".png")):
+            image = f'<img src="{path.stem}/{name}" alt="{name[5:-4]}" height="300">'
+            lines += [f"[{image}]({path.stem}/{name[:-4]}.pdf)", ""]
+        lines.append(", ".join(f"[{n}]({path.stem}/{n})" for n in files if n.endswith(".csv")))
     return "\n".join(lines) + "\n"
 
 
@@ -52,7 +52,7 @@ def main() -> None:
     folder = Path(os.environ.get("STATEBENCH_FIGURES") or ROOT / "figures")
     with ProcessPoolExecutor(parser.parse_args().jobs) as pool:
         list(pool.map(partial(_run_in_place, folder), paths()))
-    (folder / "README.md").write_text(gallery(paths(), folder), "utf-8")
+    (folder / "README.md").write_text(gallery(paths()), "utf-8")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,10 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from statebench_nb.rows import Row
-
 
 class _Client(NotebookClient):
-    def output(self, outs: list[NotebookNode], msg: Row, *args: object) -> NotebookNode | None:
-        """Progress bars and warnings go to the terminal: in a saved notebook they are noise."""
+    def output(self, outs: list[NotebookNode], msg: dict, *args: object) -> NotebookNode | None:
+        """Warnings go to the terminal, and progress bars nowhere: in a saved notebook they are noise."""
         content = msg["content"]
         if content.get("name") == "stderr":
             print(content["text"], end="", file=sys.stderr, flush=True)
@@ -24,9 +22,9 @@ class _Client(NotebookClient):
 def execute(path: Path, **parameters: object) -> NotebookNode:
     """The notebook at `path`, run with `parameters` overriding its own. Nothing is saved."""
     notebook = nbformat.read(path, as_version=4)
-    if parameters:
-        [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", ())]
-        cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", ()):
+            cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
     _Client(
         notebook,
         timeout=None,

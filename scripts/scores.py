@@ -37,9 +37,10 @@ def main() -> None:
     write_table(
         data / "published.parquet", published_table(sb.score(published, MODELS, store=store))
     )
+    os.environ["STATEBENCH_STORE"] = str(store)
     with tempfile.TemporaryDirectory() as os.environ["STATEBENCH_FIGURES"]:  # figures/ stays
         for path in notebooks.paths():  # each knows best what it needs
-            notebooks.execute(path, STORE=str(store))
+            notebooks.execute(path)
     for folder in store.iterdir():  # few files suit git better
         shelf = Shelf(folder.name, store)
         for kind in ("", "token-ends", "generated"):

@@ -1,6 +1,8 @@
 """What we refuse and what we warn of. A notebook shows a refusal without a traceback."""
 
 import logging
+import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,3 +106,19 @@ def explained(name: str) -> Iterator[None]:
         if out_of_memory(error):
             raise
         raise explain(name, error) from error
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back a stop until the end. torch, once half imported, cannot be imported again."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stops = []
+    handler = signal.signal(signal.SIGINT, lambda *_: stops.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if stops:
+        raise Interrupted("Stopped before any scoring. Run it again to go on.")

@@ -116,12 +116,12 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
                 f"Name one of these runs of {task} for {name}: {seen[name, task]}, {log}."
             )
         with located(log):
-            if len(logs) > 1 and _is_generative(log):
-                warn(f"{task} is a generative task, with no choices to compare, and is left out.")
+            if len(logs) > 1 and not _ranks_choices(log):
+                warn(f"{task} does not score several choices after one prompt, and is left out.")
             else:
                 tables.append(_read_log(log, task).assign(model=name))
     if not tables:
-        raise InputError(f"{path} holds only generative tasks; load_samples reads multiple choice.")
+        raise InputError(f"{path} holds no task that scores several choices after one prompt.")
     scores = pd.concat(tables, ignore_index=True)
     best = [np.flatnonzero(np.equal(values, max(values))) for values in scores.logliks]
     if tied := [describe(scores, at) for at, own in enumerate(best) if len(own) > 1]:
@@ -132,10 +132,18 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
     return scores
 
 
-def _is_generative(log: Path) -> bool:
+def _ranks_choices(log: Path) -> bool:
+    """Not a generative task, nor one like WinoGrande or LAMBADA."""
     with log.open(encoding="utf-8-sig") as file, suppress(ValueError, LookupError, TypeError):
-        return isinstance(json.loads(file.readline())["filtered_resps"][0], str)
-    return False
+        sample = json.loads(file.readline())
+        prompts = [context for context, *_ in _requests(sample)]
+        return not isinstance(sample["filtered_resps"][0], str) and prompts.count(prompts[0]) > 1
+    return True
+
+
+def _requests(sample: Row) -> list[Sequence[str]]:
+    sent = sample["arguments"]  # a list of pairs in older logs
+    return [tuple(pair.values()) for pair in sent.values()] if isinstance(sent, dict) else sent
 
 
 def _model_of(results: Path) -> str:
@@ -200,8 +208,7 @@ def _read_log(path: Path, task: str) -> pd.DataFrame:
 
 
 def _scored(sample: Row) -> Row:
-    sent = sample["arguments"]  # a list of pairs in older logs
-    pairs = [tuple(pair.values()) for pair in sent.values()] if isinstance(sent, dict) else sent
+    pairs = _requests(sample)
     values = [float(response[0]) for response in sample["filtered_resps"]]
     if len(values) != len(pairs) and len(values) != 2 * len(pairs):
         raise InputError(f"{len(values)} scores for {len(pairs)} choices")

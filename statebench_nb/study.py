@@ -1,5 +1,6 @@
 """A notebook's settings, held once."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import Image, display
+from PIL.Image import open as open_image
 
 from . import show
 from .errors import InputError
@@ -211,12 +213,10 @@ class Study:
         if not hasattr(get_ipython(), "kernel"):
             return print(f"Saved {name} in {self.folder}")
         if "png" in files:
-            png, said = (
-                files["png"].read_bytes(),
-                files["txt"].read_text("utf-8") if "txt" in files else "",
-            )
-            # A third larger than in print.
-            display(Image(png, width=int.from_bytes(png[16:20]) * 130 // 300, alt=said or name))
+            said = files["txt"].read_text("utf-8") if "txt" in files else ""
+            image, screen = open_image(files["png"]), io.BytesIO()
+            image.reduce(2).save(screen, "png")  # 150 dots to the inch, shown a third over its size
+            display(Image(screen.getvalue(), width=image.width * 130 // 300, alt=said or name))
         else:
             show.table(figure_or_table, names=options.get("names"))
         near = Path(os.path.relpath(self.folder)).as_posix()

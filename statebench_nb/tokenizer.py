@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from .errors import ModelError, explained
+from .errors import ModelError, explained, uninterrupted
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -21,20 +21,25 @@ def load_tokenizer(
         return source
     if not isinstance(source, str | Path):
         raise ModelError("tokenizer= is a Hub name, a folder, or a tokenizer from transformers.")
-    from transformers import AutoTokenizer
+    with uninterrupted():
+        from transformers import AutoTokenizer
 
     folder = Path(source).expanduser()
     name, _, revision = (str(folder), "", "") if folder.is_dir() else str(source).partition("@")
+    missing = ModelError(
+        f"{source} has no tokenizer files (tokenizer.json). Pass tokenizer=, or save one beside "
+        "its weights with tokenizer.save_pretrained."
+    )
+    if folder.is_dir() and not any(
+        re.search(r"token|vocab|tekken|\.model", p.name) for p in folder.iterdir()
+    ):
+        raise missing
     with explained(str(source)):
-        tokenizer = AutoTokenizer.from_pretrained(
-            name, revision=revision or None, trust_remote_code=trust_remote_code
-        )
+        options = {"revision": revision or None, "trust_remote_code": trust_remote_code}
+        tokenizer = AutoTokenizer.from_pretrained(name, **options)
     # With no files to read, transformers makes up a tokenizer of little but special tokens.
     if len(tokenizer) < len(tokenizer.all_special_ids) + 16:
-        raise ModelError(
-            f"{source} has no tokenizer files. Pass tokenizer=, or save one beside its weights "
-            "with tokenizer.save_pretrained."
-        )
+        raise missing
     tokenizer.loaded_revision = revision or None
     return tokenizer
 

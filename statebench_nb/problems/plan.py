@@ -65,7 +65,7 @@ def sources() -> dict[str, Source]:
 
 
 def source_of(source_id: object) -> Source | None:
-    if own := re.fullmatch(r"own-(\d+)-(\d+)-(\d+)-(\d+)", str(source_id)):
+    if own := re.fullmatch(r"own-(\d{1,2})-(\d{1,7})-(\d+)-(\d+)", str(source_id)):
         variables, extra, seed, index = map(int, own.groups())
         return Source(1, variables, index, extra, None, seed)
     return sources().get(str(source_id))

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union, cast
 
-from ..errors import ModelError
+from ..errors import ModelError, uninterrupted
 from .folders import by_name
 from .identity import Identity
 from .requests import Backend, Source
@@ -32,7 +32,8 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
     if revision:
         raise ModelError("revision= is for Hub names, and this model is not one.")
     if isinstance(model, tuple) and len(model) == 2:
-        from .local.loaded import of_pair
+        with uninterrupted():
+            from .local.loaded import of_pair
 
         return of_pair(*model, store)
     if isinstance(model, Server):
@@ -46,8 +47,9 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
 def connect(identity: Identity, dtype: str, stoppable: bool, **loading: Any) -> Source:
     if hasattr(identity.source, "measured"):
         return cast(Source, identity.source)
-    from .local.backend import Local
-    from .local.loading import Loader
+    with uninterrupted():
+        from .local.backend import Local
+        from .local.loading import Loader
 
     return Local(Loader(identity, dtype, **loading), stoppable)
 

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..errors import uninterrupted
 from ..problems.replies import reply_reader
 from ..rows import Row
 from .identity import Identity
@@ -87,7 +88,8 @@ def _same_tokens(job: "Job", found: list[Request]) -> list[Request]:
 
 def same_tokenizer(identity: Identity, trust_remote_code: bool) -> bool:
     """Whether a function that `record` ran before release 0.4 would get the same tokenizer now."""
-    from .local.loading import Loader
+    with uninterrupted():
+        from .local.loading import Loader
 
     loader = Loader(identity, "float32", None, trust_remote_code)
     both = loader.stock_tokenizer(), loader.tokenizer()

@@ -11,7 +11,7 @@ from types import FunctionType, ModuleType
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import InputError, ModelError, note
+from ..errors import InputError, ModelError, note, uninterrupted
 from ..problems.plan import digest
 from ..rows import rename_clashes
 from .backends import Models, identify
@@ -92,9 +92,10 @@ def _computed(
     device: str | None,
     trust_remote_code: bool,
 ) -> pd.DataFrame:
-    import torch
+    with uninterrupted():
+        import torch
 
-    from .local.loading import Loader
+        from .local.loading import Loader
 
     loader = Loader(identity, dtype, device, trust_remote_code)
     modules = {k: v for k, v in function.__globals__.items() if isinstance(v, ModuleType)}

@@ -1,6 +1,7 @@
 """What a model's config says about lengths, which a short probe cannot find out."""
 
 import math
+import re
 
 from transformers import PreTrainedConfig
 
@@ -19,6 +20,11 @@ def max_length(config: PreTrainedConfig) -> float:
     for rope in _rotary(config):
         if rope.get("rope_type") == "dynamic":
             return limit * rope["factor"]
+        if rope.get("rope_type") == "linear":  # some state their longer length under another key
+            stated = (
+                getattr(config, key, 0) or 0 for key in ("max_sequence_length", "model_max_length")
+            )
+            return min(limit * rope["factor"], max(limit, *stated))
         if rope.get("rope_type") == "yarn" and rope.get("factor"):
             return max(limit, rope.get("original_max_position_embeddings", 0) * rope["factor"])
     return limit
@@ -45,7 +51,7 @@ def tree_limit(config: PreTrainedConfig) -> float:
     windows = [
         size
         for key, size in settings.items()
-        if ("window" in key and "layers" not in key) or key == "attention_chunk_size"
+        if re.fullmatch(r"(?!.*(layers|pattern)).*window.*|attention_chunk_size", key)
         if type(size) is int and size > 0
     ]
     return min(windows, default=math.inf)
@@ -54,15 +60,6 @@ def tree_limit(config: PreTrainedConfig) -> float:
 def needs_eager_attention(config: PreTrainedConfig) -> bool:
     """Fused attention drops, or refuses, a soft cap on attention logits."""
     return bool(getattr(text_config(config), "attn_logit_softcapping", None))
-
-
-def weight_bytes(config: PreTrainedConfig) -> float | None:
-    """The least that a weight takes, if the model is quantized."""
-    if not (settings := getattr(config, "quantization_config", None)):
-        return None
-    settings = settings if isinstance(settings, dict) else settings.to_dict()
-    eight = settings.get("load_in_8bit") or "8" in str(settings.get("quant_method"))
-    return (settings.get("bits") or (8 if eight else 4)) / 8
 
 
 def _rotary(config: PreTrainedConfig) -> list[Row]:

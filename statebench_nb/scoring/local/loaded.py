@@ -60,9 +60,18 @@ def of_loaded(
     earlier = {key: Shelf(key, store) for key in older}
     if hasattr(model, "hf_device_map"):
         revision = f"weights-{digest(revision, 'dispatched')[:24]}"
-    shelf = Shelf(revision, store)
+    shelf, fixed = Shelf(revision, store), getattr(model, "is_quantized", False)
+    dtype = str(model.dtype).removeprefix("torch.") if fixed else None
     return Identity(
-        label, revision, shelf, model, None, tokenizer, earlier=earlier, manner=lambda: manner
+        label,
+        revision,
+        shelf,
+        model,
+        None,
+        tokenizer,
+        earlier=earlier,
+        dtype=dtype,
+        manner=lambda: manner,
     )
 
 

@@ -1,12 +1,15 @@
 """Get a model ready to score, and leave nothing changed or held afterwards."""
 
 import copy
+import os
+import re
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 import torch
 from transformers import (
@@ -25,9 +28,10 @@ from ...errors import ModelError, explained, out_of_memory
 from ...tokenizer import as_published, load_tokenizer
 from ..identity import Identity
 from ..tokens import opening
-from .architecture import needs_eager_attention, weight_bytes
+from .adapters import adapter_weights, with_adapter
+from .architecture import needs_eager_attention
 from .devices import free_memory, main_memory, pick_device
-from .surgery import has_global_hooks, unwrapped
+from .surgery import has_global_hooks
 
 T = TypeVar("T")
 _SMALLER = "Try dtype='bfloat16', another device or a smaller model."
@@ -119,25 +123,24 @@ class Loader:
             )
         config, device, dtype = self.config(), pick_device(self.device), getattr(torch, self.dtype)
         # With accelerate, weights go straight to a GPU, and need no room in main memory.
-        direct = device.type == "cuda" and find_spec("accelerate") is not None
-        self._check_fit(self.outline(), device, through_main_memory=not direct)
+        quantized = bool(getattr(config, "quantization_config", None))
+        direct = (device.type == "cuda" or quantized) and find_spec("accelerate") is not None
+        if not quantized:  # whose size depends on whether this machine expands it
+            self._check_fit(self.outline(), device, through_main_memory=not direct)
+        adapter = adapter_weights(self.identity.adapter) if self.identity.adapter else {}
+        maker = _maker(config, sees=any(".language_model." in key for key in adapter))
         options = self._options(config) | ({"device_map": str(device)} if direct else {})
-        model, report = self._fetch(
-            _maker(config), dtype=dtype, output_loading_info=True, **options
-        )
+        model, report = self._fetch(maker, dtype=dtype, output_loading_info=True, **options)
         if missing := sorted(report["missing_keys"]):
             raise ModelError(
                 f"{self.identity.label} lacks weights that a causal language model needs "
                 f"({', '.join(missing[:3])}); they would be random."
             )
         if self.identity.adapter:
-            if not find_spec("peft"):
-                raise ModelError(f"{self.identity.label} is an adapter. Run `pip install peft`.")
-            from peft import PeftModel
-
-            with explained(self.identity.label):
-                model = unwrapped(PeftModel.from_pretrained(model, self.identity.adapter))
-        if self.identity.checks:  # weights that are mapped from a file would change with the file
+            model = with_adapter(model, self.identity.adapter, adapter)
+        if (
+            self.identity.checks and not quantized
+        ):  # weights that are mapped from a file would change with the file
             for weight in model.parameters():
                 weight.data = weight.data.clone()
         self.identity.check_unchanged()
@@ -151,7 +154,7 @@ class Loader:
         if model.dtype == dtype and there:
             return model
         if getattr(model, "is_quantized", False):
-            raise ModelError(f"A quantized model cannot be converted. Pass dtype={model.dtype}.")
+            raise ModelError(f"A quantized model cannot be moved. It is on {model.device}.")
         self._check_fit(model, device)
         model = copy.deepcopy(model)
         if hasattr(model, "hf_device_map"):  # accelerate's hooks, and `to`, are the original's
@@ -166,8 +169,7 @@ class Loader:
         self, model: PreTrainedModel, device: torch.device, through_main_memory: bool = True
     ) -> None:
         """Refuse early: a process that outgrows main memory is killed without a message."""
-        size = weight_bytes(model.config) or getattr(torch, self.dtype).itemsize
-        needed = model.num_parameters() * size
+        needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
         free = {"main memory": main_memory()} if through_main_memory else {}
         if device.type == "cuda":
             free[str(device)] = torch.cuda.mem_get_info(device)[0]
@@ -188,17 +190,21 @@ class Loader:
             )
 
 
-def _maker(config: PreTrainedConfig) -> type[AutoModelForCausalLM]:
+def _maker(config: PreTrainedConfig, sees: bool = False) -> type[AutoModelForCausalLM]:
     """A causal model that also sees images has another class, and reads text alone as well."""
-    sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    only = sees and type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
-    return AutoModelForImageTextToText if only else AutoModelForCausalLM
+    sees = sees or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
+    can_see = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    return AutoModelForImageTextToText if sees and can_see else AutoModelForCausalLM
 
 
 def check_causal(label: str, config: PreTrainedConfig) -> None:
     """From the config alone, before any weights are fetched."""
     if config.is_encoder_decoder:
         kind = "an encoder-decoder"
+    elif head := re.search(
+        r"\w*(Classification|Answering|Choice|Reward)\w*", str(config.architectures)
+    ):
+        kind = f"here a {head[0]}, with another head"
     elif "AutoModelForCausalLM" in getattr(config, "auto_map", ()):
         return
     elif type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
@@ -241,6 +247,7 @@ def for_scoring(model: PreTrainedModel) -> Iterator[None]:
         if (safe := "eager" if needs_eager_attention(model.config) else safe) != attention:
             undo.callback(setattr, model.config, "_attn_implementation", attention)
             model.set_attn_implementation(safe)
+        undo.enter_context(patch.dict(os.environ, TRITON_F32_DEFAULT="ieee"))
         backends = torch.backends
         for kernel in (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul):  # type: ignore[attr-defined]
             undo.callback(setattr, kernel, "fp32_precision", kernel.fp32_precision)

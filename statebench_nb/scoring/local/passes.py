@@ -65,10 +65,9 @@ def _pieces(tokens: list[int], size: int) -> Iterator[tuple[int, list[int]]]:
 
 def _prompt_step(model: PreTrainedModel, row: Encoded) -> int:
     config = text_config(model.config)
-    # Fused attention holds one mask; eager attention holds a matrix for every head.
-    heads = (
-        getattr(config, "num_attention_heads", 1) if config._attn_implementation == "eager" else 1
-    )
+    # Fused attention holds one mask. Eager or on CUDA, it may hold a matrix for each head.
+    whole = config._attn_implementation == "eager" or model.device.type == "cuda"
+    heads = getattr(config, "num_attention_heads", 1) if whole else 1
     return max(16, ATTENTION_CELLS // (row.length * heads))
 
 

@@ -52,11 +52,14 @@ class Scorer:
         self.trusted = {"plain": True}
         self.audited: dict[str, int] = {}
         self.noted: set[str] = set()
+        # Its outlier columns depend on the whole pass, so no other pass gives the same scores.
+        self.eight_bit = getattr(model, "is_loaded_in_8bit", False)
         self.probe = probe(self.config)
         self.expected = self._plain(self.probe)
         # The probe's choices open alike and are of one length, since rounding depends on a pass's
         # length. So a model that cannot look ahead scores their opening alike, on any processor.
-        if np.ptp([choice[:2] for choice in self.expected], axis=0).max() > self.tolerance:
+        ahead = np.ptp([choice[:2] for choice in self.expected], axis=0).max()
+        if ahead > self.tolerance and not self.eight_bit:
             raise InputError(
                 f"This {self.config.model_type} model is not causal: later tokens change its "
                 "earlier predictions. Scoring needs a left-to-right language model."
@@ -115,6 +118,8 @@ class Scorer:
         return self._no_tree(row) or "a token tree does not match plain passes on this model"
 
     def _no_tree(self, row: Encoded) -> str | None:
+        if self.eight_bit:
+            return "8-bit weights round by the whole pass"
         if row.length > self.rescaled_after:
             return f"this model rescales its positions past {self.rescaled_after:,} tokens"
         if not self.tree_limit:
@@ -127,7 +132,7 @@ class Scorer:
         return None
 
     def _candidates(self, row: Encoded) -> Iterator[str]:
-        if row.length <= self.rescaled_after:
+        if row.length <= self.rescaled_after and not self.eight_bit:
             names = ["fork", "step"] if self._no_tree(row) else ["tree", "fork", "step"]
             for path in (name + kernel for name in names for kernel in self.kernels):
                 if path not in self.trusted:

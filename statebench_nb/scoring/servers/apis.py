@@ -119,9 +119,9 @@ class OpenAI:
                 )
             return self.call("/v1/completions", prompt=request.prompt, **options)
         except Refused as error:
-            if "max_completion_tokens" in str(error) and "max_tokens" in options:
+            if "max_completion_tokens" in error.body and "max_tokens" in options:
                 self.most = "max_completion_tokens"
-            elif "temperature" in str(error) and "temperature" in options:
+            elif "temperature" in error.body and "temperature" in options:
                 warn(f"{self.name} refuses temperature 0, so its answers are sampled, not greedy.")
                 self.greedy = {}
             elif request.chat:

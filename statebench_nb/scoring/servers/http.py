@@ -14,6 +14,8 @@ _RETRIES, _LONGEST_WAIT = 4, 300
 class Refused(ModelError):
     """The server answered, and said no."""
 
+    body = ""  # to be read, and never shown: it may repeat a key, in any spelling
+
 
 class Denied(ModelError):
     """The key is wrong, or lacks a right."""
@@ -54,8 +56,10 @@ class Connection:
                 f"{self.url} refuses access ({reply.status_code}). "
                 f"Put its key in ${self.key_variable}."
             )
-        text = reply.text.replace(key, "…") if key else reply.text
-        said = f"{self.url}{route} answered {reply.status_code}: {shorten(text[:2000], 300)}"
+        shown = (
+            "its reply is hidden, as a key was sent." if key else shorten(reply.text[:2000], 300)
+        )
+        said = f"{self.url}{route} answered {reply.status_code}: {shown}"
         if reply.status_code == 429 or reply.status_code >= 502:
             raise Unreachable(f"{said} Finished rows are stored; run again to resume.")
         try:
@@ -63,7 +67,8 @@ class Connection:
                 return reply.json()
         except ValueError:
             said = f"{self.url}{route} did not answer in JSON."
-        raise Refused(said)
+        (refused := Refused(said)).body = reply.text
+        raise refused
 
     def _session(self) -> Any:
         if not hasattr(self._local, "session"):

@@ -28,14 +28,17 @@ class Served:
         # llama.cpp gets one row at a time, so that its prompt stays in the server's cache.
         self.concurrency = 1 if isinstance(self.api, LlamaCpp) else concurrency
         try:
+            self._logliks()  # a first reply can differ from the later ones, which are cached
             self.fingerprint: object = self._logliks()
         except Refused as error:
             self.why_not = str(error)
+            self._chat(_RIVERS, 16)
             self.fingerprint = self._chat(_RIVERS, 16)["generated"].rpartition("</think>")[2]
 
     @cached_property
     def manner(self) -> object:
         """Its template's text; or else a reply to a chat, and the tokens that it made of that."""
+        self._manner()  # as for the fingerprint
         return self._manner()
 
     @cached_property
