@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
+from operations import operations
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
-from statebench_nb.extras.operations import operations
 from statebench_nb.rows import optional
 from statebench_nb.scoring.local import cpu
-from statebench_nb.scoring.local.loading import pick_device
+from statebench_nb.scoring.local.devices import pick_device
 from statebench_nb.scoring.tokens import encode
 
 OTHERS = ["EleutherAI/pythia-160m", "openai-community/gpt2"]

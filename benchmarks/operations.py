@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from transformers import PreTrainedModel
 
-from ..scoring.local.architecture import text_config
-from ..scoring.local.token_trees import lay_out
-from ..scoring.tokens import Encoded
+from statebench_nb.scoring.local.architecture import text_config
+from statebench_nb.scoring.local.token_trees import lay_out
+from statebench_nb.scoring.tokens import Encoded
 
 
 def operations(model: PreTrainedModel, row: Encoded) -> int:

@@ -1,4 +1,4 @@
-"""What a verdict costs: replayed on stored scores, and for real beside lm-evaluation-harness."""
+"""What a first answer costs: replayed on stored scores, and for real beside lm-eval."""
 
 import tempfile
 from itertools import combinations
@@ -20,6 +20,17 @@ print(len(scores) // 2, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 """
 
 
+QUICK_LOOK = """
+import statebench_nb as sb
+sheet = "spreadsheet-cells"
+name_first = sb.variant(sheet, "name-first", assign_constant="In $target enter $value.")
+short = sb.generate(["ruler", sheet, name_first], n=32, num_variables=4, num_assignments=9)
+scores = sb.score(short, {model!r}, store={store!r})
+print(sb.show.readable(sb.flips(scores, "ruler", sheet)).difference[0])
+scores.to_parquet({store!r} + "/scores.parquet")
+"""
+
+
 def tokens(scores: pd.DataFrame) -> pd.Series:
     return scores.prompt_tokens + scores.choice_tokens.map(sum)
 
@@ -27,7 +38,8 @@ def tokens(scores: pd.DataFrame) -> pd.Series:
 def replayed(scores: pd.DataFrame, a: str, b: str, rule: str) -> pd.Series:
     """The median problems and tokens until `watch` would stop, over 41 seeds."""
     two = sb.grade(scores[scores.formatter.isin([a, b])], rule)
-    right = two.pivot(index="instance_id", columns="formatter", values="correct").astype(float)
+    measure = "margin" if rule == "margin" else "correct"
+    right = two.pivot(index="instance_id", columns="formatter", values=measure).astype(float)
     cost, stops = tokens(two).groupby(two.instance_id).sum(), []
     for order in (problem_order(right.index, seed) for seed in range(41)):
         gaps = (right[a] - right[b])[order]
@@ -70,8 +82,14 @@ def main() -> None:
             seconds[rule], said = timed(
                 "-c", JOB.format(pair=PAIR, model=MODEL, rule=rule, store=empty)
             )
-        problems, memory = said.split()
+        problems, memory = said.split()[-2:]
         print(f"By {rule}: {problems} problems in {seconds[rule]:.0f} s, {float(memory):.2f} GB")
+    with tempfile.TemporaryDirectory() as empty:
+        seconds["quick look"], said = timed("-c", QUICK_LOOK.format(model=MODEL, store=empty))
+        same_rows = lm_eval(pd.read_parquet(f"{empty}/scores.parquet"))
+    print(
+        f"The quick look: {said.strip()} in {seconds['quick look']:.0f} s; lm-eval, {same_rows:.0f} s"
+    )
     # lm-eval runs the problem in the middle of each quarter by length, and its work is scaled up.
     full = sb.score(sb.render(sample, PAIR), MODEL)
     sizes = tokens(full).groupby(full.instance_id).sum().sort_values()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import statebench_nb as sb
-from statebench_nb.scoring.store import Shelf, score_key
+from statebench_nb.scoring.store import OWN_TOKENS, Shelf, score_key
 
 
 def large_spread() -> None:
@@ -37,7 +37,10 @@ def main() -> None:
     copies = (pool.assign(prefix=pool.prefix + " " * n) for n in range(11))
     rows, commit = pd.concat(copies)[:50_000], "0" * 40
     filling = {"token_logliks": [[-0.5] * 60] * 5, "prompt_tokens": 1}  # only their size matters
-    keys = [score_key(commit, "float32", r.prefix, "\n", r.choices) for r in rows.itertuples()]
+    keys = [
+        score_key(commit, "float32" + OWN_TOKENS, r.prefix, "\n", r.choices)
+        for r in rows.itertuples()
+    ]
     with tempfile.TemporaryDirectory() as store:
         shelf = Shelf("timing", store)
         for at in range(0, len(keys), 1024):

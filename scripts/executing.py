@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 
 class _Client(NotebookClient):
     def output(self, outs: list[NotebookNode], msg: dict, *args: object) -> NotebookNode | None:
-        """Warnings go to the terminal, and progress bars nowhere: in a saved notebook they are noise."""
+        """Warnings go to the terminal. They and progress bars are noise in a saved notebook."""
         content = msg["content"]
         if content.get("name") == "stderr":
             print(content["text"], end="", file=sys.stderr, flush=True)

@@ -1,4 +1,5 @@
-from importlib import import_module
+import os
+import tempfile
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +11,7 @@ import statebench_nb as sb
 from statebench_nb.problems.regenerate import regenerate_pool
 
 matplotlib.use("Agg")
+os.environ["HF_DATASETS_CACHE"] = tempfile.mkdtemp()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,6 +22,8 @@ def private_folders(tmp_path, monkeypatch):
     """No test writes to the user's store or to the committed figures."""
     monkeypatch.setenv("STATEBENCH_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("STATEBENCH_FIGURES", str(tmp_path / "figures"))
+    yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")
@@ -35,34 +39,13 @@ def pool():
     return sb.load_pool()
 
 
-@pytest.fixture
-def not_laid_out(monkeypatch):
-    """For notebooks that are run a second time. Their first run lays out and saves every figure."""
-    monkeypatch.setattr("statebench_nb.plot.layout.grow", lambda *_: 0)
-    monkeypatch.setattr("statebench_nb.plot.images.images_of", lambda *_: ({"png": b""}, ""))
-
-
-@pytest.fixture
-def run_released(not_laid_out, monkeypatch):
-    """Runs the code of a released notebook, and returns its variables."""
-
-    def run(path):
-        monkeypatch.chdir(ROOT / "notebooks")
-        code = compile(path.read_text("utf-8"), path, "exec")  # `record` reads a function's source
-        exec(code, names := {})
-        plt.close("all")
-        return names
-
-    return run
-
-
 @pytest.fixture(autouse=True)
 def pool_made_once(pool, monkeypatch):
     """Notebooks and commands that run in this process would each spend seconds on the same pool."""
-    for module in map(import_module, ("statebench_nb.extras.load", "statebench_nb.study")):
-        monkeypatch.setattr(
-            module, "regenerate_pool", lambda w: regenerate_pool(w) if w else pool.copy()
-        )
+    monkeypatch.setattr(
+        "statebench_nb.problems.dataset.regenerate_pool",
+        lambda wording: regenerate_pool(wording) if wording else pool.copy(),
+    )
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ def test_the_default_run_reads_stored_scores(tmp_path, sample, capsys):
     expected = sb.accuracy(sb.score(sample, sb.MODELS[0]))
     assert list(pd.read_csv(tmp_path / "accuracy.csv").correct) == list(expected.correct)
     assert len(pd.read_csv(tmp_path / "flips.csv").p_holm) == 3
-    assert f"{expected.accuracy[0]:.1%}" in capsys.readouterr().out
+    assert "84 [74, 91]" in capsys.readouterr().out
 
 
 def test_own_rows_with_one_format_and_a_name_like_a_formula(tmp_path, tiny_folder):
@@ -53,7 +53,7 @@ def test_errors_take_one_line(arguments, message, capsys, tmp_path, monkeypatch)
 def test_import_and_help_load_nothing_heavy():
     code = """
 import atexit, sys
-heavy = {"torch", "transformers", "datasets", "matplotlib", "statsmodels", "distributed"}
+heavy = {"torch", "transformers", "datasets", "seaborn", "statsmodels", "distributed"}
 atexit.register(lambda: print("loaded:", sorted(heavy & set(sys.modules))))
 from statebench_nb.cli import main
 main(["run", "--help"])
@@ -64,15 +64,15 @@ main(["run", "--help"])
 
 WITHOUT_A_CLONE = """
 import os, pathlib
-from statebench_nb.project.executing import execute
+from executing import execute
 from statebench_nb.scoring.committed import CHECKOUT
 assert CHECKOUT is None
 del os.environ["STATEBENCH_FIGURES"]
-execute(pathlib.Path("work/9-your-benchmark.ipynb"))
+execute(pathlib.Path("work/8-your-benchmark.ipynb"))
 """
 
 
-def test_questions_to_a_report_in_one_command_and_no_stale_files(tmp_path):
+def test_questions_to_a_report_in_one_command_and_no_file_is_lost(tmp_path):
     questions, out = str(ROOT / "notebooks/example-questions.csv"), tmp_path / "out"
     assert main(["run", *sb.MODELS, "--questions", questions, "--out", str(out), "--report"]) == 0
     for name in ("scores.csv", "scores.parquet"):
@@ -81,35 +81,23 @@ def test_questions_to_a_report_in_one_command_and_no_stale_files(tmp_path):
         )
     page = (out / "report.html").read_text()
     assert (
-        page.count("data:image/png") == 3 and "usual format" in page and "statebench-nb 0." in page
+        page.count("data:image/png") == 3
+        and "Favoured places" in page
+        and "statebench-nb 0." in page
     )
     assert not re.search(r"<script|<link|src=.(?!data:)", page)
 
-    (out / "mine.txt").touch()
+    first = (out / "accuracy.csv").read_bytes()
     assert main(["run", sb.MODELS[0], "--formats", "ruler", "--out", str(out)]) == 0
-    assert {path.stem for path in out.glob("[!.]*")} == {"accuracy", "scores", "mine", "earlier-1"}
+    assert (out / "report.html").read_text() == page
+    assert [path.read_bytes() for path in out.glob("earlier/*/accuracy.csv")] == [first]
 
 
 def test_stopping_when_decided(tmp_path):
     assert main(["run", sb.MODELS[0], "--until", "decided", "--out", str(tmp_path)]) == 0
     flips = pd.read_csv(tmp_path / "flips.csv")
     assert flips.n[0] < 38 and flips.p_anytime[0] <= 0.05
-    assert "confidence sequences" in (tmp_path / "flips.txt").read_text()
-
-
-def test_an_early_interrupt_takes_one_line():
-    code = """
-import sys
-class Interrupt:
-    def find_spec(self, name, *_):
-        if name == "pandas":
-            raise KeyboardInterrupt
-sys.meta_path.insert(0, Interrupt())
-from statebench_nb.cli import main
-sys.exit(main(["run", "m"]))
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (130, 1)
+    assert "anytime intervals" in (tmp_path / "flips.txt").read_text()
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
@@ -119,7 +107,11 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
         [*pip, "wheel", *alone, "--no-build-isolation", "-w", tmp_path, ROOT], check=True
     )
     subprocess.run([*pip, "install", *alone, "-t", site, *tmp_path.glob("*.whl")], check=True)
-    outside = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
+    outside = dict(
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [site, ROOT / "scripts"]))},
+        check=True,
+    )
 
     (tmp_path / "work").mkdir()
     (mine := tmp_path / "work/1-the-problems.ipynb").write_text("mine")
@@ -138,7 +130,7 @@ def test_no_link_is_dead_after_init(tmp_path):
     main(["init", str(tmp_path)])
     links = [
         (path, link)
-        for path in (*tmp_path.glob("*.ipynb"), *tmp_path.glob("docs/*"))
+        for path in (*tmp_path.rglob("*.ipynb"), *tmp_path.glob("docs/*"))
         for link in re.findall(r"\]\((?!http)([\w./-]+\.\w+)", path.read_text("utf-8"))
     ]
     assert len(links) > 30 and not [
@@ -146,20 +138,15 @@ def test_no_link_is_dead_after_init(tmp_path):
     ]
 
 
-def test_subjects_examples_orders_and_a_budget_reach_the_report(tmp_path, tiny_folder):
+def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder):
     for name, count in dict(a_val=8, b_val=8, a_dev=1, b_dev=1).items():
         lines = (f"<b>{name} {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(count))
         (tmp_path / f"{name}.csv").write_text("".join(lines))
     options = f"--questions {tmp_path}/val --examples {tmp_path}/dev --templates 2 --orders 2"
-    options += f" --budget 2 --by subject --report --out {tmp_path}/out"
+    options += f" --columns question,A,B,C,D,answer --by subject --report --out {tmp_path}/out"
     assert main(["run", str(tiny_folder), *options.split()]) == 0
     page = (tmp_path / "out/report.html").read_text()
-    for part in (
-        "16 questions from",
-        "2 subjects",
-        "after 1 solved example,",
-        "is estimated to run",
-    ):
-        assert part.rstrip(",") in page
+    for part in ("n = 16 problems", "Solved examples: 1", "The order of the choices", "in parts"):
+        assert part in page
     assert "&lt;b&gt;" in page and len(re.findall(r'<img [^>]*alt="\w', page)) == page.count("<img")
     assert set(pd.read_csv(tmp_path / "out/accuracy-by.csv").subject) == {"a", "b"}

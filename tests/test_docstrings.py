@@ -11,10 +11,12 @@ import pytest
 
 import statebench_nb as sb
 
-HOMES = {"": sb, "plot.": sb.plot, "show.": sb.show}
-PUBLIC = {at + name: getattr(home, name) for at, home in HOMES.items() for name in home.__all__}
+PUBLIC = {name: own for name, own in vars(sb).items() if name[0] != "_"}
+PLOTS = "intervals accuracy accuracy_by flips spread over_checkpoints looks"
+PUBLIC |= {f"plot.{name}": getattr(sb.plot, name) for name in PLOTS.split()}
+SHOWN = "table readable problem side_by_side behind flipped picker name"
+PUBLIC |= {f"show.{name}": getattr(sb.show, name) for name in SHOWN.split()}
 PUBLIC |= {f"Study.{name}": f for name, f in vars(sb.Study).items() if name[0] != "_"}
-PUBLIC |= {f"panel.{f.__name__}": f for f in (sb.panel.problems, sb.panel.short_problems)}
 FUNCTIONS = [name for name, f in PUBLIC.items() if callable(f) and f is not sb.InputError]
 
 

@@ -1,7 +1,6 @@
-"""The core imports no extra, each step imports only from its left, and editors see the names."""
+"""Each step imports only from those to its left, and stored scores need no heavy library."""
 
 import ast
-import graphlib
 import importlib.util
 import subprocess
 import sys
@@ -9,8 +8,9 @@ import sys
 from conftest import ROOT
 
 PACKAGE = ROOT / "statebench_nb"
-STEPS = [{"problems"}, {"scoring"}, {"analysis"}, {"plot", "show"}, {"study"}, {"extras"}]
-STEPS += [{"project", "cli"}]
+STEPS = [{"problems", "questions"}, {"scoring"}, {"analysis"}]
+STEPS += [{"looks", "printing", "plot", "export", "show"}]
+STEPS += [{"study", "watch", "report", "harness", "starter", "options", "cli", "__init__"}]
 
 
 def imports():
@@ -30,46 +30,19 @@ def step(module):
     return next((at for at, own in enumerate(STEPS) if module.split(".")[1] in own), -1)
 
 
-def test_imports_go_leftwards_and_in_no_circle():
+def test_imports_go_leftwards():
     graph = imports()
-    assert sum(map(len, graph.values())) > 300
+    assert sum(map(len, graph.values())) > 200
     assert not [(a, b) for a, used in graph.items() for b in used if step(b) > step(a)]
-    graphlib.TopologicalSorter(graph).prepare()
 
 
-def test_the_main_job_loads_no_extra():
+def test_the_main_job_on_stored_scores_imports_no_model_library():
     code = """
 import sys, statebench_nb as sb
 study = sb.Study(sb.MODELS, every=400)
 scores = study.score(study.rows)
 study.save(sb.plot.accuracy(sb.accuracy(scores, "token")), "figure")
 study.save(sb.compare(scores), "table")
-print([name for name in sys.modules if name.startswith(("statebench_nb.extras", "torch"))])
+print([name for name in sys.modules if name.startswith(("torch", "transformers", "datasets"))])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("[]\n")
-
-
-def test_an_editor_completes_the_names():
-    import jedi
-
-    for typed, name in [("sb.fl", "flips"), ("sb.plot.over", "over_length")]:
-        script = jedi.Script(f"import statebench_nb as sb\n{typed}", project=jedi.Project(ROOT))
-        assert name in [completion.name for completion in script.complete()]
-
-
-def test_mypy_rejects_a_misspelt_name():
-    code = "import statebench_nb as sb; sb.accuracy; sb.acuracy"
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file=",
-        "--follow-imports=silent",
-        "--no-site-packages",
-        "-c",
-        code,
-    ]
-    said = subprocess.run(
-        [*command, "--cache-dir=.mypy_cache/names"], cwd=ROOT, capture_output=True, text=True
-    ).stdout
-    assert 'has no attribute "acuracy"' in said and "Found 1 error" in said

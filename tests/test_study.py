@@ -5,6 +5,8 @@ import pytest
 import tiny
 
 import statebench_nb as sb
+from statebench_nb.scoring.job import Job
+from statebench_nb.scoring.requests import problem_order
 
 
 def test_the_folder_follows_the_settings_and_is_never_the_tracked_one(monkeypatch):
@@ -26,23 +28,55 @@ def test_the_folder_follows_the_settings_and_is_never_the_tracked_one(monkeypatc
     assert sb.figure_folder().name == "local"
 
 
-@pytest.mark.filterwarnings("error")
-def test_models_with_different_problems_say_so_everywhere(tiny_folder, tmp_path, capsys):
-    short = tiny.save(tmp_path / "short-1M", max_position_embeddings=64)
+def test_its_folder_and_rows_follow_a_change():
+    study = sb.Study(sb.MODELS, size=3)
+    study.models, study.size = ["lab/other"], 4
+    assert study.folder.name.startswith("other-") and len(study.rows) == 12
+
+
+def test_a_problem_too_long_for_one_model_is_left_out_for_all(tiny_folder, tmp_path):
+    short = tiny.save(tmp_path / "short", max_position_embeddings=64)
     rows = pd.concat(tiny.rows(9, 20, 90, formatter=name, seed=n) for n, name in enumerate("ab"))
-    study = sb.Study([tiny_folder, short])
-    scores = study.score(rows)
-    said = capsys.readouterr().err
-    assert (
-        "short-1M: 4 rows to compute, about" in said
-        and said.count("longer than its 64 tokens: 1 problem.") == 1
+    with pytest.warns(UserWarning, match="Dropped 1 of 3 problems for every model"):
+        table = sb.accuracy(sb.Study([tiny_folder, short]).score(rows))
+    assert list(table.n) == [2] * 4 and "left out as too long: 1." in sb.caption(table)
+
+
+def stop_after(records, monkeypatch):
+    kept, keep = [], Job.keep
+
+    def stopping(job, new):
+        kept.extend(new)
+        if new and len(kept) == records + 1:
+            raise KeyboardInterrupt
+        return keep(job, new)
+
+    monkeypatch.setattr(Job, "keep", stopping)
+
+
+def test_a_stop_during_the_second_model_gives_both_the_same_problems(
+    tiny_folder, tmp_path, monkeypatch
+):
+    rows, other = (
+        tiny.rows(*[2100] * 6),
+        tiny.save(tmp_path / "other", seed=1, max_position_embeddings=4096),
     )
-    for name, result in dict(t=sb.compare(scores), f=sb.plot.accuracy(sb.accuracy(scores))).items():
-        study.save(result, name)
-        assert (
-            "1 problem for short-1M, so the models have different"
-            in (study.folder / f"{name}.txt").read_text()
-        )
-    sb.show.paragraph(scores, 3000)
-    paragraph = capsys.readouterr().out
-    assert "over 3,000 tokens" in paragraph and "too long: 1 problem for short-1M" in paragraph
+    stop_after(9, monkeypatch)
+    scores = sb.Study([tiny_folder, other]).score(rows)
+    one, two = scores.groupby("model").instance_id.agg(set)
+    assert 2 <= len(one) <= 3 and one == two == set(problem_order(rows.instance_id, 0)[: len(one)])
+    assert set(sb.accuracy(scores).interval) == {"anytime"}
+
+
+def test_a_stop_takes_subjects_evenly_although_their_examples_run_once(tiny_folder, monkeypatch):
+    rows = tiny.rows(*[9] * 240).assign(subject=list("abcdefgh") * 30)
+    stop_after(66, monkeypatch)
+    scores = sb.Study(tiny_folder).score(rows.assign(prefix=rows.subject * 200 + rows.prefix))
+    counts = scores.subject.value_counts()
+    assert len(counts) == 8 and counts.sum() >= 60 and counts.max() <= 13
+
+
+def test_the_progress_bar_names_the_device(tiny_folder, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    sb.score(tiny.rows(9), tiny_folder, device="cpu")
+    assert "tiny-llama on cpu: 100%" in capsys.readouterr().err

@@ -1,5 +1,7 @@
 """Scoring until a comparison is decided."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +35,7 @@ def test_a_verdict_for_a_quarter_of_the_tokens(sample):
 def test_a_margin_and_a_shared_error_rate(sample):
     def problems(*comparison, **options):
         scores = sb.watch(sample, sb.MODELS[1], *comparison, **options)
-        return scores.instance_id.nunique(), scores.attrs["ended"]
+        return scores.instance_id.nunique(), scores.ended[0]
 
     assert problems("ruler", "integer-code") == (76, "finished")
     assert problems("ruler", "integer-code", margin=0.3)[1] == "decided"
@@ -45,21 +47,21 @@ def test_an_interrupt_returns_whole_problems_and_a_rerun_resumes(tiny_folder, mo
     kept, keep = [], Job.keep
 
     def interrupt(*args):
-        kept.append(1)
-        if len(kept) == 9:
+        kept.extend(args[1])
+        if args[1] and len(kept) == 9:
             raise KeyboardInterrupt
         return keep(*args)
 
     monkeypatch.setattr(Job, "keep", interrupt)
     scores = sb.watch(ROWS, tiny_folder, "a", "b", until="finished")
-    assert scores.attrs["ended"] == "interrupted" and scores.stopped_on_data.all()
+    assert scores.ended[0] == "interrupted" and scores.stopped_on_data.all()
     assert len(scores) in (6, 8) and set(scores.instance_id.value_counts()) == {2}
     assert len(sb.watch(ROWS, tiny_folder, "a", "b")) == 24 == len(kept) - 1
 
 
 def test_out_of_time(tiny_folder):
     scores = sb.watch(ROWS, tiny_folder, "a", "b", seconds=0)
-    assert (len(scores), scores.attrs["ended"]) == (2, "out of time")
+    assert (len(scores), scores.ended[0]) == (2, "out of time")
 
 
 def test_a_wrong_name_is_found_before_any_work(tiny_folder, tmp_path):
@@ -84,7 +86,9 @@ def test_families_are_watched_in_whole_pairs(pool, harder, tiny_folder, monkeypa
             yield r.key, {"token_logliks": logliks, "prompt_tokens": 1}
 
     monkeypatch.setattr("statebench_nb.scoring.local.backend.Local.score", answering)
-    monkeypatch.setattr(sb.watching, "monotonic", lambda: 0)  # so that it looks after every row
+    monkeypatch.setattr(
+        import_module("statebench_nb.watch"), "monotonic", lambda: 0
+    )  # so that it looks after every row
     flips = rows.groupby("source_instance_id").missed.sum()[
         problem_order(rows.source_instance_id, 0)
     ]
@@ -92,3 +96,10 @@ def test_families_are_watched_in_whole_pairs(pool, harder, tiny_folder, monkeypa
     for _ in ("an empty store", "a full one"):
         assert len(sb.watch(rows, tiny_folder, *families, on="complexity")) == 2 * stop
     assert (stop < 50) == bool(harder)
+
+
+def test_several_models_stop_at_one_number(sample, capsys):
+    scores = sb.watch(sample, sb.MODELS, *PAIR)
+    table = sb.flips(scores, *PAIR)
+    assert table.n[0] == table.n[1] < 76 and (table.p_anytime <= 0.025).all()
+    assert capsys.readouterr().out == f"Decided after {table.n[0]} of 76 problems.\n"

@@ -2,13 +2,12 @@
 
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.scoring.local import loading
+from statebench_nb.scoring import token_ends
 
 ROW = dict(instance_id="p", formatter="spreadsheet-cells", prefix="Final:", correct_choice_index=1)
 RIGHT = "cell A1 contains 98. cell B1 contains 7."
@@ -40,7 +39,7 @@ def test_a_rerun_needs_no_tokenizer(tiny_folder, monkeypatch):
     scores = sb.score(ROWS, tiny_folder)
     tokens = sb.answer_tokens(scores)
     assert tokens.token.sum() == "\n" + RIGHT
-    monkeypatch.delattr(loading, "load_tokenizer")
+    monkeypatch.delattr(token_ends, "load_tokenizer")
     pd.testing.assert_frame_equal(sb.answer_tokens(scores), tokens)
     assert sb.score(ROWS, tiny_folder).logliks.equals(scores.logliks)
 
@@ -51,15 +50,3 @@ def test_a_changed_folder_does_not_lend_its_tokenizer(tiny_folder, tmp_path):
     tiny.tokenizer(merges=[("c", "e")]).save_pretrained(folder)
     with pytest.raises(ValueError, match="changed since"):
         sb.answer_tokens(scores)
-
-
-def test_losses_are_for_each_assertion_and_problems_weigh_alike():
-    tokens = pd.DataFrame(
-        [("p", 1, "value", -1), ("p", 1, "value", -2), ("p", 2, "value", -1), ("p", 2, "name", -6)]
-        + [("q", 1, "value", -4)],
-        columns=["instance_id", "assertion", "role", "loglik"],
-    )
-    table = sb.losses(tokens.assign(model="m", formatter="f")).set_index("role")
-    assert table.nats.to_dict() == {"name": 1.5, "value": 3, "other": 0}
-    interval = table.loc["value", ["low", "high"]].astype(float)
-    np.testing.assert_allclose(interval, [3 - 12.7062, 3 + 12.7062], atol=1e-3)  # t, one degree

@@ -6,7 +6,7 @@ import pytest
 
 import statebench_nb as sb
 from statebench_nb.analysis.anytime import p_anytime
-from statebench_nb.analysis.statistics import bounded_mean, paired_means
+from statebench_nb.analysis.statistics import bounded_mean
 
 PAIR = "ruler", "spreadsheet-cells"
 
@@ -20,14 +20,18 @@ def scores(sample):
 def real(scores):
     """Problems by formats. Most lie very near 0 or 1."""
     graded = sb.grade(scores, "probability")
-    return graded.pivot(index="instance_id", columns="formatter", values="correct")
+    return graded.pivot(index="instance_id", columns="formatter", values="probability")
+
+
+def paired_means(gaps):
+    return dict(zip(["low", "high", "p"], bounded_mean(gaps, -1, 1), strict=True))
 
 
 def test_known_values():
     rows = pd.DataFrame(dict(model="m", instance_id=[1, 1, 2, 2], formatter=list("abab")))
     shares = [[0.3, 0.1], [0.1, 0.1], [0.1, 0.3], [0.1, 0.4]]
     rows = rows.assign(logliks=list(np.log(shares)), correct_choice_index=0)
-    assert list(sb.accuracy(rows, "probability").accuracy) == pytest.approx([0.5, 0.35])
+    assert list(sb.accuracy(rows, "probability").probability) == pytest.approx([0.5, 0.35])
     assert sb.flips(rows, "a", "b", rule="probability").difference[0] == pytest.approx(0.15)
     assert sb.flips(rows, "a", "b", rule="margin").only_a[0] == 2
     with pytest.raises(ValueError, match="two sides"):
@@ -38,10 +42,10 @@ def test_known_values():
 @pytest.mark.parametrize("other", ["spreadsheet-cells", "integer-code"])
 def test_coverage_and_false_alarms(real, n, other):
     rng, gaps = np.random.default_rng(0), (real.ruler - real[other]).to_numpy()
-    found = pd.DataFrame(paired_means(run, False) for run in rng.choice(gaps, (500, n)))
+    found = pd.DataFrame(paired_means(run) for run in rng.choice(gaps, (500, n)))
     assert ((found.low <= gaps.mean()) & (gaps.mean() <= found.high)).mean() >= 0.93
     null = rng.choice([*gaps, *-gaps], (2000, n))
-    assert np.mean([paired_means(run, False)["p"] < 0.05 for run in null]) <= 0.06
+    assert np.mean([paired_means(run)["p"] < 0.05 for run in null]) <= 0.06
     ends = np.array([bounded_mean(run, 0, 1)[:2] for run in rng.choice(real.ruler, (500, n))])
     assert ((ends[:, 0] <= real.ruler.mean()) & (real.ruler.mean() <= ends[:, 1])).mean() >= 0.93
 
@@ -58,18 +62,18 @@ def test_power_against_simulation(real):
     gaps = (real.ruler - real[PAIR[1]]).to_numpy()
     n = sb.problems_needed(gaps.mean(), (gaps**2).mean(), rule="probability")
     runs = np.random.default_rng(0).choice(gaps, (1000, n))
-    assert 0.72 <= np.mean([paired_means(run, False)["p"] < 0.05 for run in runs]) <= 0.92
+    assert 0.72 <= np.mean([paired_means(run)["p"] < 0.05 for run in runs]) <= 0.92
 
 
 @pytest.mark.parametrize(
     ("rule", "words"), [("probability", "probability"), ("margin", "log-odds")]
 )
-def test_captions_and_sentences_say_what_was_measured(scores, rule, words, capsys):
+def test_captions_say_what_was_measured(scores, rule, words, capsys):
     table = sb.compare(scores, rule=rule)
     for thing in (table, sb.plot.flips(table)):
         caption = sb.export(thing, "t")[0].with_suffix(".txt").read_text()
         assert words in caption and "ccuracy" not in caption and "McNemar" not in caption
-    sb.show.verdict(table)
+    sb.show.table(table)
     assert "ccuracy" not in capsys.readouterr().out
     assert sb.plot.accuracy(sb.accuracy(scores, "probability")).get_xlabel().startswith("Probab")
 
@@ -77,5 +81,5 @@ def test_captions_and_sentences_say_what_was_measured(scores, rule, words, capsy
 def test_a_watched_run_agrees_with_its_table(sample):
     for rule in ("margin", "probability"):
         scores = sb.watch(sample, sb.MODELS[0], *PAIR, rule=rule)
-        assert scores.attrs["ended"] == "decided"
+        assert scores.ended[0] == "decided"
         assert sb.flips(scores, *PAIR, rule=rule).p_anytime[0] <= 0.05

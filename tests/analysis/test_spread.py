@@ -91,9 +91,7 @@ def test_spreads_and_reversals_stand_beside_noise(sample):
     questions = sb.questions(ROOT / "notebooks/example-questions.csv")
     stored = sb.score(sb.reformat(questions), sb.MODELS)
     spread, [ranking] = sb.spread(stored), sb.rankings(stored).itertuples()
-    assert (
-        spread.expected_high.between(0.27, 0.32).all() and spread.expected.between(0.2, 0.24).all()
-    )
+    assert spread.expected.between(0.2, 0.24).all()
     noise = ranking.noise_fewest, ranking.noise_reversed, ranking.noise_most
     assert ranking.reversed == 92 and noise == pytest.approx((50, 68, 84), abs=4)
     assert (

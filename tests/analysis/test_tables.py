@@ -108,14 +108,12 @@ def test_equal_texts_are_one_answer():
     rows = scores(a=[[-1, -2, -1, -3], [-1.001, -2, -1, -3], [-1, -1, -1, -3]]).assign(
         choices=[["4", "6", "4", "8"]] * 3
     )
-    with pytest.warns(UserWarning, match=r"listed twice in 3 problems.*: 0"):
+    with pytest.warns(UserWarning, match="listed twice.*: 0, 1, 2"):
         graded = sb.grade(rows)
     assert (list(graded.correct), list(graded.tie)) == ([True, True, False], [False, False, True])
 
 
-@pytest.mark.parametrize(
-    "column", ["source", "condition", "wording", "complexity", "asked", "answer", "correct", "n"]
-)
+@pytest.mark.parametrize("column", ["answer", "n", "subject"])
 def test_a_users_column_is_not_taken_for_ours(two, column):
     own = two.assign(**{column: [f"book {i}" for i in two.instance_id]})
     for tabulate in (sb.accuracy, sb.compare):
@@ -181,3 +179,45 @@ def test_tables_agree_with_each_other_in_any_order(pairs, rng):
         (-other.high, -other.low, other.p_exact)
     )
     assert -1 - 1e-9 <= one.low <= one.difference <= one.high <= 1 + 1e-9
+
+
+def test_a_graded_table_is_used_as_graded(sample):
+    sheets = sb.score(sample[sample.formatter == "spreadsheet-cells"], sb.MODELS[0])
+    graded = sb.grade(sheets, "token")
+    assert [sb.accuracy(graded, rule).correct[0] for rule in (None, "sum")] == [17, 19]
+    assert sb.grade(sheets, "probability").correct.dtype == bool
+
+
+def test_a_boolean_column_is_enough(two):
+    plain = sb.grade(two)[["model", "instance_id", "formatter", "correct"]]
+    for tabulate in (sb.accuracy, sb.compare, sb.spread):
+        pd.testing.assert_series_equal(tabulate(plain).low, tabulate(two).low)
+    with pytest.raises(ValueError, match="not True or False"):
+        sb.accuracy(plain.assign(correct="False"))
+
+
+def test_grades_come_back_from_a_file(two, tmp_path):
+    sb.grade(two).to_csv(tmp_path / "graded.csv")
+    assert sb.load(tmp_path / "graded.csv").correct.astype(bool).mean() == 0.5
+
+
+def test_no_filler_is_a_level_of_its_own(sample):
+    for table in (sb.score(sample, sb.MODELS[0]), sb.stored("published")[:228]):
+        levels = sb.accuracy(table, by="filler_distraction").groupby("filler_distraction").n.sum()
+        assert (len(levels), levels["none"], levels.sum()) == (4, 72, 228)
+
+
+def test_fewer_choices_have_no_floor(sample):
+    cut = sample[:9].assign(model="m", choices=[["a", "b"]] * 9, logliks=[RIGHT] * 9)
+    table = sb.accuracy(cut.assign(correct_choice_index=0))
+    assert table.chance[0] == 0.5 and "floor" not in table
+
+
+def test_a_dataset_is_taken_wherever_rows_are(sample):
+    from datasets import Dataset
+
+    rows = Dataset.from_pandas(sample[:9])
+    scores = Dataset.from_pandas(sb.score(sb.render(sb.sample(rows, 1)), sb.MODELS[0]))
+    assert list(sb.score(rows, sb.MODELS[0]).logliks) == list(scores["logliks"])
+    assert sb.verify(rows).ok.all() and len(sb.ask(rows, chat=True)) == 9
+    assert list(sb.accuracy(scores).n) == list(sb.compare(scores).n) == [3] * 3

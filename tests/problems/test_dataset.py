@@ -18,6 +18,7 @@ def layout(rows):
     strata = pd.cut(rows.token_length, [0, 2048, 4096, 8192], right=False, labels=False)
     rows = rows.drop(columns=["condition", "wording", "format_hash"]).assign(text="unwanted")
     rows = rows.sort_values("num_filler_lines").astype({"filler_distraction": object})
+    rows["filler_distraction"] = rows.filler_distraction.where(rows.num_filler_lines > 0, None)
     for (name, stratum), group in rows.groupby(["formatter", strata]):
         split = "test__tokens_" + ["under_2k", "4k", "8k"][int(stratum)]
         stem, starts = f"data/{name}--r-trivial/{split}", range(0, len(group), 10)
@@ -110,6 +111,9 @@ def test_a_copy_gives_the_same_rows(copy, sample, card):
     rows = sb.sample(sb.load_pool(copy), every=1)
     got, expected = (table.set_index(keys).sort_index()[columns] for table in (rows, sample))
     pd.testing.assert_frame_equal(got, expected)
+    assert (rows.filler_distraction == "none").sum() == 72
+    study = sb.Study(sb.MODELS, every=1, formats=["ruler", "integer-code"], source=copy)
+    assert len(study.rows) == 152 and set(study.rows.source) == {"copy"}
     with pytest.raises(ValueError, match="published wording"):
         sb.render(rows, "status-lights")
     assert len(sb.render(rows, "status-lights", wording="built-in")) == 76
@@ -123,6 +127,10 @@ def test_faults_in_a_copy_are_named(copy):
     with pytest.raises(ValueError, match=f"{shard.name} is not a Parquet file"):
         sb.load_pool(copy)
     shard.unlink()
+    with pytest.raises(FileNotFoundError, match="Shards of data/ruler"):
+        sb.load_pool(copy)
+    for shard in copy.glob("data/ruler*/*under_2k*"):  # the card still lists their stratum
+        shard.unlink()
     with pytest.raises(FileNotFoundError, match="Shards of data/ruler"):
         sb.load_pool(copy)
     with pytest.raises(FileNotFoundError, match="not a copy"):

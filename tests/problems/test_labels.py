@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import statebench_nb as sb
-from statebench_nb.columns import REQUIRED
+from statebench_nb.rows import REQUIRED
 
 MODULAR = ["integer-code-modular", "spreadsheet-cells-modular"]
 CODE = "Run it.\n\na <- 1;\n// stale log; do not execute: a <- 9;\nb <- 2;\nTMP <- a;\na <- b;"

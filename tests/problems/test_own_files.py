@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import statebench_nb as sb
 from statebench_nb import rows as row_rules
-from statebench_nb.extras.files import records as files
 from statebench_nb.problems.wording import BUILT_IN
+from statebench_nb.questions import files
 
 ROWS = pd.DataFrame(
     dict(instance_id=id_, formatter=name, prefix=prefix, choices=choices, correct_choice_index=1)

@@ -10,9 +10,9 @@ import pytest
 import tiny
 import torch
 from conftest import ROOT
+from statebench_nb.project import notebooks
 
 import statebench_nb as sb
-from statebench_nb.project import notebooks
 from statebench_nb.scoring.job import Job
 from statebench_nb.scoring.store import Shelf
 

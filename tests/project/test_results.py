@@ -9,10 +9,10 @@ import pytest
 import tiny
 import torch
 from conftest import ROOT
+from statebench_nb.project import scores as study
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
-from statebench_nb.project import scores as study
 
 SMALL, LARGE = sb.MODELS
 

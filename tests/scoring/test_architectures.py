@@ -60,6 +60,8 @@ def check(model, rows):
     scores = sb.score(rows, model, tokenizer=tiny.tokenizer())
     if model.config.model_type == "gemma2":  # only eager attention keeps the soft cap everywhere
         model.set_attn_implementation("eager")
+    if "gemma" in model.config.model_type:
+        rows = rows.assign(prefix=chr(tiny.BOS) + rows.prefix)
     np.testing.assert_allclose(list(scores.logliks), tiny.reference(model, rows), atol=1e-3, rtol=0)
     return [path.partition("+")[0] for path in scores.scoring_path]
 

@@ -33,20 +33,20 @@ def test_a_tokenizer_comes_by_argument_or_from_the_runs_folder(run):
     )
 
 
-def test_deleted_checkpoints_stay_reachable_and_are_drawn_at_their_steps(run, monkeypatch):
+def test_a_path_that_is_gone_names_no_model_but_its_revision_does(run, monkeypatch):
     tiny.tokenizer().save_pretrained(run)
     monkeypatch.chdir(run.parent)
     before = sb.score(ROWS, sb.checkpoints("run"))
+    [ax] = sb.plot.over_checkpoints(sb.flips(before, "a", "b", rule="probability"), log=True)
+    assert list(ax.lines[0].get_xdata()) == [5, 20, 100]
     shutil.rmtree(run / "checkpoint-5")
-    after = sb.score(ROWS, sb.checkpoints("run"))
-    assert list(after.logliks) == list(before.logliks)
-    assert list(sb.score(ROWS, "run/checkpoint-5").logliks) == list(before.logliks[:6])
-    [ax] = sb.plot.over_checkpoints(sb.flips(after, "a", "b", rule="probability"))
-    assert list(ax.lines[0].get_xdata()) == list(ax.get_xticks()) == [5, 20, 100]
+    assert [path.name for path in sb.checkpoints("run")] == ["checkpoint-20", "checkpoint-100"]
+    with pytest.raises(ValueError, match="name the revision that `inventory` lists"):
+        sb.score(ROWS, "run/checkpoint-5")
+    revision = sb.inventory().set_index("model").revision[str(run / "checkpoint-5")]
+    assert list(sb.score(ROWS, revision).logliks) == list(before.logliks[:6])
     with pytest.raises(ValueError, match="is gone, and not all of this was stored"):
-        sb.score(tiny.rows(30), "run/checkpoint-5")
-    with pytest.raises(ValueError, match="checkpoint-7 is missing"):
-        sb.score(ROWS, "run/checkpoint-7")
+        sb.score(tiny.rows(30), revision)
 
 
 def test_list_merge_and_remove(run, tmp_path, capsys):
@@ -56,6 +56,8 @@ def test_list_merge_and_remove(run, tmp_path, capsys):
     sb.score(ROWS[:4], second, store=tmp_path / "theirs")
     for _ in range(2):
         assert main(["store", "merge", str(tmp_path / "theirs")]) == 0
+    assert str(second) not in set(sb.inventory().model)  # results are merged, and never names
+    sb.score(ROWS[:4], second)
     assert dict(sb.inventory()[["model", "rows"]].values) == {str(first): 6, str(second): 4}
     [own] = sb.inventory().query("rows == 6").folder
     (mine := Path(own, "notes.txt")).write_text("mine")

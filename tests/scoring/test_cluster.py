@@ -74,7 +74,7 @@ def test_an_error_on_a_worker_reaches_the_user(client, tmp_path):
 
 
 def test_no_worker_is_left(tiny_folder, monkeypatch):
-    from statebench_nb.extras import cluster
+    from statebench_nb.scoring import cluster
 
     monkeypatch.setattr(cluster, "PATIENCE", 0.5)
     options = dict(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")

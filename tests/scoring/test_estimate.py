@@ -4,8 +4,7 @@ import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.extras import estimate as trial
-from statebench_nb.scoring import progress
+from statebench_nb.scoring import estimate as trial
 from statebench_nb.scoring.local.loading import Loader
 from statebench_nb.scoring.local.scorer import Scorer
 
@@ -15,8 +14,7 @@ def test_the_trial_is_kept_and_foretells_the_rest(tiny_folder, monkeypatch):
     monkeypatch.setattr(
         Scorer, "_record", lambda s, *x: spent.append(x[0].size / 1e3) or record(s, *x)
     )
-    for module in (progress, trial):
-        monkeypatch.setattr(module, "perf_counter", lambda: sum(spent))
+    monkeypatch.setattr(trial, "perf_counter", lambda: sum(spent))
     rows = tiny.rows(*range(10, 610, 20))
     [left] = sb.estimate(rows, tiny_folder).itertuples()
     tried = len(spent)
@@ -32,8 +30,3 @@ def test_a_tiny_job_is_finished_and_then_loads_nothing(tiny_folder, n, monkeypat
     assert sb.estimate(rows, tiny_folder).drop(columns="model").values.tolist() == nothing
     monkeypatch.delattr(Loader, "config")
     assert sb.estimate(rows, tiny_folder).drop(columns="model").values.tolist() == nothing
-
-
-def test_durations():
-    said = [sb.show.duration(seconds) for seconds in (0.2, 42, 700, 9000)]
-    assert said == ["5 seconds", "40 seconds", "12 minutes", "2.5 hours"]

@@ -115,12 +115,17 @@ def test_logs_that_do_not_fit_are_named(tmp_path):
         load(tmp_path)
 
 
-def test_two_filters_copas_spaces_and_a_generative_task(tmp_path):
+def test_two_filters_copas_spaces_and_tasks_of_other_kinds(tmp_path):
     copa = dict(doc={"premise": "Q"}, doc_id=0, target=" b", acc=1.0)
     copa |= dict(arguments=[["Q", "  a"], ["Q", "  b"]])
     lines = [json.dumps(OLD | copa | {"filter": name}) for name in ("none", "strict")]
     (tmp_path / "samples_copa.jsonl").write_text("\n".join(lines))
     (tmp_path / "samples_gsm.jsonl").write_text(json.dumps(OLD | {"filtered_resps": ["It is 4."]}))
-    with pytest.warns(UserWarning, match="gsm is a generative task"):
+    for task, sent in dict(
+        lambada=[["Q", " a"]], winogrande=[["Al", " won"], ["Bo", " won"]]
+    ).items():
+        logged = OLD | dict(arguments=sent, filtered_resps=[[-1, 0]] * len(sent))
+        (tmp_path / f"samples_{task}.jsonl").write_text(json.dumps(logged))
+    with pytest.warns(UserWarning, match="(gsm|lambada|winogrande) does not score several choices"):
         [row] = sb.load_samples(tmp_path, "m").itertuples()
     assert (row.correct_choice_index, row.choice_chars) == (1, [2, 2])

@@ -1,0 +1,46 @@
+"""A caption says what its table's columns hold, and no more."""
+
+import io
+
+import pandas as pd
+import pytest
+
+import statebench_nb as sb
+
+PAIR = "ruler", "spreadsheet-cells"
+
+
+@pytest.fixture(scope="module")
+def scores(sample):
+    return sb.score(sample, sb.MODELS[0])
+
+
+def test_it_survives_a_file_and_speaks_of_no_dropped_column(scores):
+    table = sb.compare(scores, rule="margin")
+    said = sb.caption(table)
+    assert "log-odds" in said and "sign test" in said and "over 3 comparisons" in said
+    assert not table.attrs and sb.caption(pd.read_csv(io.StringIO(table.to_csv()))) == said
+    assert sb.caption(table[["a", "b", "n", "only_a", "only_b", "p_holm"]]) == "n = 76 problems."
+
+
+def test_joined_tables_are_one_family_only_once_corrected_together(scores):
+    rules = ("sum", "token", "char", "byte")
+    joined = pd.concat(sb.compare(scores, pairs=[PAIR], rule=rule) for rule in rules)
+    assert "over 1 comparisons at a time" in sb.caption(joined)
+    assert "over 4 comparisons." in sb.caption(sb.holm(joined))
+
+
+def test_rows_from_elsewhere_are_not_spoken_for(scores):
+    reported = pd.DataFrame({"model": ["theirs"], "accuracy": [0.9]})
+    assert "Wilson intervals, where stated" in sb.caption(
+        pd.concat([sb.accuracy(scores), reported])
+    )
+
+
+def test_a_stopped_run_stays_one(sample):
+    watched = sb.watch(sample, sb.MODELS[0], *PAIR)
+    for again in (watched, sb.render(watched)):
+        after = sb.flips(sb.score(again, sb.MODELS[0], pmi=True), *PAIR)
+        assert (after.low[0], after.interval[0]) == (sb.flips(watched, *PAIR).low[0], "anytime")
+    with pytest.warns(UserWarning, match="stopped on their data"):
+        assert "could stop on its data" in sb.caption(sb.spread(watched))

@@ -1,0 +1,88 @@
+"""Figures: what is drawn, and that it can be read at a column's width."""
+
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+
+import statebench_nb as sb
+
+
+@pytest.fixture(scope="module")
+def scores(sample):
+    return sb.score(sb.render(sample, sb.FORMATS), sb.MODELS)
+
+
+def names(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def colours(ax):
+    return [to_hex(colour) for colour in ax.collections[1].get_facecolors()]
+
+
+def test_points_and_intervals_are_the_tables(scores):
+    table = sb.accuracy(scores)
+    bars, points = (ax := sb.plot.accuracy(table)).collections
+    assert list(points.get_offsets()[:, 0]) == list(table.accuracy)
+    assert [list(bar[:, 0]) for bar in bars.get_segments()] == table[
+        ["low", "high"]
+    ].values.tolist()
+    assert (
+        list(points.get_offsets()[:, 1]) == list(ax.get_yticks()) and names(ax) == [*sb.FORMATS] * 2
+    )
+    assert colours(ax)[:2] == ["#0072b2", "#d55e00"]
+
+
+def test_names_a_palette_keyed_by_them_and_an_order(scores):
+    look = dict(names={"ruler": "Prose"}, palette={"Prose": "red"}, order=["integer-code", "ruler"])
+    ax = sb.plot.accuracy(sb.accuracy(scores)[:6], **look)
+    assert names(ax) == ["integer-code", "Prose"] and colours(ax) == ["#009e73", "#ff0000"]
+    with pytest.raises(ValueError, match="order names 'rulr'"):
+        sb.plot.accuracy(sb.accuracy(scores), order=["rulr"])
+
+
+def test_rows_are_never_drawn_on_one_another(scores):
+    table = sb.accuracy(scores)
+    with pytest.raises(ValueError, match="drawn on one another.*model"):
+        sb.plot.intervals(table, "accuracy", "formatter")
+    with pytest.raises(ValueError, match="drawn on one another"):
+        sb.plot.accuracy(pd.concat([table, table]))
+    assert len(names(sb.plot.accuracy(pd.concat([table, sb.accuracy(scores, "token")])))) == 24
+
+
+@pytest.mark.parametrize("kind", ["accuracy", "flips", "spread", "accuracy_by"])
+def test_a_column_in_nine_point_serif(scores, kind):
+    by = ["num_variables"] * (kind == "accuracy_by")
+    tables = {"flips": lambda: sb.compare(scores, "ruler"), "spread": lambda: sb.spread(scores)}
+    table = tables.get(kind, lambda: sb.accuracy(scores, by=by))()
+    with plt.rc_context({"font.size": 9, "font.family": "serif"}):
+        before = dict(plt.rcParams)
+        getattr(sb.plot, kind)(table, *by, width=3.03)
+        assert dict(plt.rcParams) == before
+        (figure := plt.gcf()).draw_without_rendering()
+    box = figure.get_tightbbox()
+    assert box.x0 > -0.01 and box.x1 < 3.04
+    for ax in figure.axes:
+        assert ax.xaxis.label.get_size() == 9 and ax.bbox.width / figure.dpi > 1
+        for labels in (ax.get_xticklabels(), ax.get_yticklabels(), ax.texts):
+            boxes = [label.get_window_extent() for label in labels]
+            assert not [two for two in combinations(boxes, 2) if two[0].overlaps(two[1])]
+
+
+def test_text_from_data_is_no_maths(scores):
+    table = sb.accuracy(scores)[:2].assign(formatter=[r"$\nonsense$", "_hidden"], step=1)
+    [ax] = sb.plot.accuracy_by(table, "step")
+    ax.figure.draw_without_rendering()
+    assert [text.get_text().strip() for text in ax.figure.legends[0].texts][:2] == [
+        r"\$\nonsense\$",
+        "_hidden",
+    ]
+
+
+def test_axes_of_ones_own(scores):
+    _, (left, right) = plt.subplots(1, 2)
+    assert sb.plot.flips(sb.flips(scores, *sb.MODELS, on="model"), ax=right) is right
+    assert not left.collections and names(right)[0] == "SmolLM2-135M − SmolLM2-360M"

@@ -1,0 +1,43 @@
+"""The planned experiments' formats are what their names say."""
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import statebench_nb as sb
+
+WAYS = pd.read_csv(ROOT / "notebooks/word-orders.csv").to_dict("records")
+FORMATS = {way["name"]: sb.variant(**way) for way in WAYS}
+
+
+def test_orders_and_echoes():
+    rows = sb.generate(FORMATS.values(), n=2)
+    sb.verify(rows, strict=True)
+    for form in sb.templates(FORMATS.values()).itertuples():
+        first, then = form.formatter.split()[1].strip(",").split("/")
+        assert (form.name_first_in_statement, form.name_first_in_answer) == (
+            first == "name",
+            then == "name",
+        )
+        assert form.word_for_word == (first == then and form.formatter.endswith("echo"))
+
+
+def test_one_order_of_each_format_is_the_shipped_one():
+    shipped = [n for n in FORMATS if n.endswith("value/name" if "sheet" in n else "name/name")]
+    ours, theirs = [FORMATS[name] for name in shipped], [FORMATS[name].base for name in shipped]
+    assert theirs == list(sb.FORMATS)
+    pd.testing.assert_frame_equal(
+        *(sb.generate(f, n=2)[["prefix", "choices"]] for f in (ours, theirs))
+    )
+
+
+def test_templates_reads_any_format():
+    braces = sb.variant(
+        "ruler", "b", assign_constant="Of $num_variables: ${target}s cost $$$value."
+    )
+    ruler, other = sb.templates(["ruler", braces]).to_dict("records")
+    assert ruler["between"] == " is: " and {len(value) for value in ruler["values"]} == {7}
+    assert other["name_first_in_statement"] and not other["word_for_word"]
+    several = {"choices": [{"text": "$target = $value"}, {"text": "$value = $target"}]}
+    with pytest.raises(ValueError, match="several texts"):
+        sb.templates(sb.variant("ruler", "mixed", assign_constant=several))
