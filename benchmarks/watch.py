@@ -87,9 +87,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as empty:
         seconds["quick look"], said = timed("-c", QUICK_LOOK.format(model=MODEL, store=empty))
         same_rows = lm_eval(pd.read_parquet(f"{empty}/scores.parquet"))
-    print(
-        f"The quick look: {said.strip()} in {seconds['quick look']:.0f} s; lm-eval, {same_rows:.0f} s"
-    )
+    print(f"Quick look: {said.strip()} in {seconds['quick look']:.0f} s; lm-eval {same_rows:.0f} s")
     # lm-eval runs the problem in the middle of each quarter by length, and its work is scaled up.
     full = sb.score(sb.render(sample, PAIR), MODEL)
     sizes = tokens(full).groupby(full.instance_id).sum().sort_values()

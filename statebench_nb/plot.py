@@ -67,7 +67,8 @@ def intervals(
 
     value, level = (x, y) if orient == "h" else (y, x)
     keys = list(dict.fromkeys([level, *listed(group), *listed(panel), *listed(hue)]))
-    table = require(table, [value, "low", "high", *keys, *listed(note)]).reset_index(drop=True)
+    table = require(table, [value, "low", "high", *keys, *listed(note)])
+    table = table if table.index.is_unique else table.reset_index(drop=True)
     rows = _in_order(table, order)
     parts = {"_level": level, "_group": group, "_panel": panel, "_hue": hue}
     rows = rows.assign(

@@ -172,7 +172,7 @@ class Study:
             options: Its other arguments.
 
         >>> scores = sb.Study(sb.MODELS[0]).watch(rows, "ruler", "spreadsheet-cells")
-        Decided after 12 of 76 problems.
+        Decided after 11 of 76 problems.
         """
         options = self.options | options
         return watch(_check_labels(rows), self.models, *comparison, store=self.store, **options)

@@ -60,7 +60,7 @@ def watch(
         options: The other arguments of `score`, apart from `pmi` and `client`.
 
     >>> sb.watch(rows, sb.MODELS[0], "ruler", "spreadsheet-cells").ended[0]
-    Decided after 12 of 76 problems.
+    Decided after 11 of 76 problems.
     'decided'
     """
     if until not in ("decided", "finished"):

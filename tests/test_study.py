@@ -47,7 +47,7 @@ def stop_after(records, monkeypatch):
 
     def stopping(job, new):
         kept.extend(new)
-        if new and len(kept) == records + 1:
+        if len(kept) == records + 1:
             raise KeyboardInterrupt
         return keep(job, new)
 

@@ -48,7 +48,7 @@ def test_an_interrupt_returns_whole_problems_and_a_rerun_resumes(tiny_folder, mo
 
     def interrupt(*args):
         kept.extend(args[1])
-        if args[1] and len(kept) == 9:
+        if len(kept) == 9:
             raise KeyboardInterrupt
         return keep(*args)
 

@@ -75,7 +75,7 @@ def matched(
 
 
 def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """The rows that were graded by this rule, if some were by another; or else those that it can read."""
+    """The rows that this rule graded, if another graded others; or else those that it can read."""
     if "rule" in scores and scores.rule.eq(rule).any() and scores.rule.nunique() > 1:
         return scores[scores.rule == rule]
     column = "generated" if rule == "generated" else "logliks"

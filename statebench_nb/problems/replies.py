@@ -9,7 +9,10 @@ from .reading import readers
 from .values import by_values, value_patterns
 
 OUTCOMES = ("right", "wrong", "unreadable")
-_CUE = r"(?:\b(?:the |my )?(?P<final>final )?(?:correct )?answer(?: is\b:?| *:)|答案是[:：]?)\s*"
+_CUE = (
+    r"(?:\b(?:the |my )?(?P<final>final )?(?:(?:correct )?answer|correct (?:option|choice))"
+    r"(?: is\b:?| *:)|答案是[:：]?)\s*"
+)
 # What may follow a stated answer: the end of its sentence, or a reason.
 _END = r"(?= *(?:$|[\n。]|[.!](?!\S)|,? (?:because|since)\b))"
 

@@ -94,7 +94,7 @@ def _missing(columns: Collection[str]) -> list[str]:
 def _checked(row: Row) -> Row:
     if missing := _missing(row):
         raise InputError(f"no column {', '.join(missing)} among {list(row)!s:.200}")
-    for column in ("instance_id", "formatter"):
+    for column in ("instance_id", "formatter", *["model"] * _are_scores(row)):
         row[column] = unicodedata.normalize("NFC", text_of(row[column]).strip())
     if empty := [column for column in REQUIRED[:3] if row.get(column) == ""]:
         raise InputError(f"{empty[0]} is empty")

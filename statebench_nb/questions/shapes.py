@@ -130,10 +130,12 @@ def _from_file(path: Path, named: dict[str, list[str]], columns: Sequence[str] |
         except ValueError:
             return False
 
-    if not columns and path.suffix.lower() in TABULAR and _is_mmlu(path):
-        with suppress(ValueError):  # as published, its files have no header
+    if not columns and path.suffix.lower() in TABULAR:
+        with suppress(ValueError):  # MMLU's files have no header: question, choices, letter
             rows = records(path, is_header, _MMLU)
-            if rows[0][1]["answer"].strip() in ("A", "B", "C", "D"):
+            cells = pd.DataFrame([row for _, row in rows], columns=list(_MMLU))
+            asks = _is_mmlu(path) or cells.map(len).sum().idxmax() == "question"
+            if rows and asks and cells.answer.str.fullmatch(" *[A-Da-d] *").all():
                 return rows
     return records(path, is_header, columns)
 
@@ -255,7 +257,9 @@ def _table(
             found.append(_question(row | {"answer": answers[at]} if key else row, named, answer_is))
         places.append(place)
     if not found:
-        raise InputError("there are no questions")
+        raise InputError(
+            "there are no questions under its first line. With no header, it needs columns="
+        )
     rest = pd.DataFrame(question.rest for question in found)
     _refuse_missing_passage(pd.Series([question.text for question in found]), rest, named)
     ids = rest.pop("instance_id") if "instance_id" in rest else rest.get("id")

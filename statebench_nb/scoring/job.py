@@ -75,11 +75,10 @@ class Job:
         """Store these, and count their tokens."""
         for key, record in records.items():
             self._check(self.pending[key], record)
-        if records:
-            self._pin()  # now, so that an interrupted run resumes on the same weights
-            made = {"revision": self.identity.revision, "dtype": self.dtype}
-            self.shelf.add([record | made | {"key": key} for key, record in records.items()])
-            self.records = None
+        self._pin()  # now, so that an interrupted run resumes on the same weights
+        made = {"revision": self.identity.revision, "dtype": self.dtype}
+        self.shelf.add([record | made | {"key": key} for key, record in records.items()])
+        self.records = None
         return sum(self.pending.pop(key).size for key in records)
 
     def stored_so_far(self) -> str:

@@ -68,7 +68,8 @@ def adopt(job: "Job") -> None:
             # An adapter that did not apply was once stored with its base's scores.
             if found and (not of_0_3 or job.identity.adapter):
                 found = _still_right(job, found, stored)
-            job.keep({r.key: stored[r.key] for r in found if r.key in job.pending})
+            if kept := {r.key: stored[r.key] for r in found if r.key in job.pending}:
+                job.keep(kept)
 
 
 def _keys(job: "Job", revision: str, of_0_3: bool) -> list[str]:

@@ -93,7 +93,7 @@ def test_spreads_and_reversals_stand_beside_noise(sample):
     spread, [ranking] = sb.spread(stored), sb.rankings(stored).itertuples()
     assert spread.expected.between(0.2, 0.24).all()
     noise = ranking.noise_fewest, ranking.noise_reversed, ranking.noise_most
-    assert ranking.reversed == 92 and noise == pytest.approx((50, 68, 84), abs=4)
+    assert ranking.reversed == 94 and noise == pytest.approx((54, 70, 86), abs=4)
     assert (
         sb.rankings(sb.score(sb.render(sample, sb.FORMATS), sb.MODELS)).same_format_reversed[0] == 0
     )

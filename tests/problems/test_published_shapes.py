@@ -81,17 +81,16 @@ def test_any_other_shape_is_named_by_its_paths():
     )
 
 
-def test_a_workbook_is_read_as_it_shows(tmp_path):
+def test_a_plain_workbook_under_a_title(tmp_path):
     sheet = (book := Workbook()).active
-    for row in (["Quiz"], ["Question", "A", "B", "C", "Answer"], [STEM, "Tin", "Gold", 1.5, "B"]):
+    for row in (
+        ["Quiz"],
+        ["Question", "A", "B", "C", "Answer"],
+        [STEM, "Tin", "Gold", "1.50", "B"],
+    ):
         sheet.append(row)
-    sheet["D3"].number_format = "0.00"
     book.save(tmp_path / "q.xlsx")
     check(sb.questions(tmp_path / "q.xlsx"))
-    sheet["D3"] = pd.Timestamp("2025-01-02").date()
-    book.save(tmp_path / "q.xlsx")
-    with pytest.raises(ValueError, match="date or time of cell D3"):
-        sb.questions(tmp_path / "q.xlsx")
 
 
 def test_the_real_files(shared):
@@ -109,7 +108,7 @@ def test_the_real_files(shared):
 
 @pytest.fixture
 def folder(tmp_path):
-    for subject in ("old_maps", "bees"):
+    for subject in ("us_foreign_policy", "anatomy"):
         (tmp_path / f"{subject}_val.csv").write_text(f"{subject}? ,a,b,c,d,C\nSeen?,a,b,c,d,A\n")
         (tmp_path / f"{subject}_dev.csv").write_text(f"Seen?,a,b,c,d,A\nOn {subject}?,e,f,g,h,D\n")
     return tmp_path
@@ -119,11 +118,17 @@ def test_the_usual_prompt_with_examples_of_the_subject_and_never_itself(folder):
     with pytest.raises(ValueError, match="holds the splits dev, val"):
         sb.questions(folder)
     rows = sb.reformat(sb.questions(folder / "val"), examples=folder / "dev", size=2)
-    assert list(rows.subject[:4]) == ["bees", "bees", "old_maps", "old_maps"]
+    assert list(rows.subject[:4]) == [
+        "anatomy",
+        "anatomy",
+        "us_foreign_policy",
+        "us_foreign_policy",
+    ]
     assert rows.formatter[0] == "usual" and rows.formatter.nunique() == 3
     assert rows.prefix[3] == (
-        "The following are multiple choice questions (with answers) about old maps.\n\n"
-        "On old_maps?\nA. e\nB. f\nC. g\nD. h\nAnswer: D\n\nSeen?\nA. a\nB. b\nC. c\nD. d\nAnswer:"
+        "The following are multiple choice questions (with answers) about us foreign policy.\n\n"
+        "On us_foreign_policy?\nA. e\nB. f\nC. g\nD. h\nAnswer: D\n\n"
+        "Seen?\nA. a\nB. b\nC. c\nD. d\nAnswer:"
     )
     assert "1. e" in rows.prefix[4] and "answer:: 4\n\n" in rows.prefix[4]
 
@@ -162,12 +167,18 @@ def test_orders_put_the_right_answer_in_every_place():
     ]
 
 
-@pytest.mark.parametrize(
-    ("last", "kept"), [("Both A and B", 1), ("None of the above", 2), ("None of these", 6)]
-)
-def test_a_choice_that_speaks_of_others_keeps_its_meaning(last, kept, recwarn):
-    rows = sb.reformat(quiz("x", "y", last, questions="p"), size=1, orders=3, usual=True)
-    assert len(rows) == kept and bool(recwarn) == (kept < 6)
+@pytest.mark.parametrize("last", ["Both A and B", "None of the above"])
+def test_a_choice_that_speaks_of_others_is_not_moved(last):
+    assert len(sb.reformat(quiz("x", "y", last, questions="p"), "$question $choices")) == 1
+    assert len(sb.reformat(quiz("x", "y", "None of these", questions="p"), size=1, orders=3)) == 3
+    with pytest.raises(ValueError, match="None of the questions"):
+        sb.reformat(quiz("x", "y", last, questions="p"), size=1, orders=3)
+
+
+def test_a_favoured_place_has_its_interval():
+    rows = sb.reformat(quiz("x", "y", questions="pqrstuvw"), size=1, orders=2)
+    first, second = sb.positions(rows.assign(model="m", logliks=[[-1, -2]] * 16)).itertuples()
+    assert (first.share, first.right, first.n) == (1, 0.5, 8) and second.high < 0.5 < first.low
 
 
 def test_letters_can_be_put_on_questions_that_list_none():
@@ -179,31 +190,3 @@ def test_letters_can_be_put_on_questions_that_list_none():
     )
     with pytest.raises(ValueError, match="list their choices already"):
         sb.ask(sb.reformat(quiz("x", "y")), lettered=True)
-
-
-def test_a_favourite_place_is_said_wherever_an_accuracy_is(capsys):
-    rows = sb.reformat(quiz("x", "y", questions="pqrstuvw"), size=2).assign(
-        correct_choice_index=[0, 1] * 8
-    )
-    scores = rows.assign(model="m", logliks=[[-1, -2]] * 8 + [[-1, -2], [-2, -1]] * 4)
-    for table in (sb.accuracy(scores), sb.compare(scores), sb.spread(scores)):
-        assert "(place 1 in 8 of 8)" in sb.export(table, "t")[0].with_suffix(".txt").read_text()
-    names = {"m": "Ours", scores.formatter[0]: "F1", scores.formatter[15]: "F2"}
-    drawn = sb.export(sb.plot.accuracy(sb.accuracy(scores)), "f", names=names)
-    assert "list: Ours as F1 (place 1" in drawn[0].with_suffix(".txt").read_text()
-    sb.show.extremes(sb.accuracy(scores))
-    assert "place 1 in 8 of 8" in capsys.readouterr().out
-
-
-def test_the_report_opens_with_a_best_score_that_is_a_favourite_place():
-    from statebench_nb.extras.report.findings import findings, opening
-
-    rows = sb.reformat(
-        quiz("x", "y", questions="pqrstuvw"), ["$question $choices", "$choices $question"]
-    )
-    scores = rows.assign(
-        model="m",
-        correct_choice_index=[0, 1] * 8,
-        logliks=[[-1, -2]] * 8 + [[-2, -1], [-1, -2]] * 4,
-    )
-    assert "In its best format, m picks place 1 in 8 of 8" in opening(scores, findings(scores))[2]

@@ -74,7 +74,7 @@ def test_two_readings_are_never_guessed_between(choices, answers, reading, expec
 
 def test_faults_name_their_line(tmp_path):
     (tmp_path / "q.csv").write_text(WIDE.assign(answer=["B", "E"]).to_csv(index=False))
-    with pytest.raises(ValueError, match="q.csv: line 3: the answer 'E'"):
+    with pytest.raises(ValueError, match="q.csv: row 3: the answer 'E'"):
         sb.questions(tmp_path / "q.csv")
     with pytest.raises(ValueError, match="row 1: a choice is empty.*keep_default_na"):
         sb.questions(WIDE.assign(A=float("nan")))

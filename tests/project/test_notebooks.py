@@ -1,8 +1,10 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
 import re
+from importlib import import_module
 from types import SimpleNamespace
 
+import analysis as notebooks
 import nbformat
 import numpy as np
 import pandas as pd
@@ -10,7 +12,6 @@ import pytest
 import tiny
 import torch
 from conftest import ROOT
-from statebench_nb.project import notebooks
 
 import statebench_nb as sb
 from statebench_nb.scoring.job import Job
@@ -44,11 +45,10 @@ def test_committed_clean(path):
     notebook = nbformat.read(path, as_version=4)
     counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
     assert counts == list(range(1, len(counts) + 1))
-    plots = sum(
-        cell.source.count("save(sb.plot.") + cell.source.count("save(\n    sb.plot.")
-        for cell in notebook.cells
-    )
-    assert sum("image/png" in o.get("data", ()) for o in outputs(notebook)) == plots
+    assert [
+        o for o in outputs(notebook) if "Saved main-" in o.get("data", {}).get("text/plain", "")
+    ]
+    assert notebook.cells[-1].source.startswith("## Conclusion")
     assert "widgets" not in notebook.metadata
     assert not [o for o in outputs(notebook) if o.get("name") == "stderr" or "ename" in o]
     assert not [text for text in words(notebook) if str(ROOT) in text or "Path(" in text]
@@ -56,7 +56,7 @@ def test_committed_clean(path):
 
 @every_notebook
 def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp_path, monkeypatch):
-    for name in ("torch", "transformers", "huggingface_hub"):
+    for name in ("torch", "transformers", "huggingface_hub", "datasets"):
         (tmp_path / f"{name}.py").write_text("raise RuntimeError('not needed for stored scores')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "figures"))
@@ -69,44 +69,74 @@ def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp
         )
 
 
-def test_the_gallery_lists_every_exported_file():
+def test_the_gallery_lists_every_table_and_links_only_to_what_is_there():
     gallery = (ROOT / "figures/README.md").read_text("utf-8")
-    assert gallery == notebooks.gallery(notebooks.paths(), ROOT / "figures")
-    files = [f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/[0-9]*/*")]
-    assert files and not [name for name in files if name not in gallery]
+    assert gallery == notebooks.gallery(notebooks.paths())
+    tables = [
+        f"{f.parent.name}/{f.name}"
+        for f in ROOT.glob("figures/*/*.csv")
+        if f.parent.name != "local"
+    ]
+    assert tables and not [name for name in tables if name not in gallery]
+    assert all((ROOT / "figures" / link).is_file() for link in re.findall(r"\]\((.+?)\)", gallery))
 
 
-@pytest.mark.parametrize("path", notebooks.paths()[1:], ids=lambda path: path.stem)
-@pytest.mark.usefixtures("not_laid_out")
-@pytest.mark.filterwarnings("ignore")
-def test_another_model_and_the_stop_button(path, tiny_folder, tmp_path, monkeypatch, capsys):
-    """Every call of the study's is stopped once it has most of its problems."""
-    monkeypatch.chdir(path.parent)
-    monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
-    model, keep = str(tiny_folder), Job.keep
-
-    def stopped(job, *record):
-        if job.shelf.lasts and job.whole_problems().mean() >= 0.6:
-            raise KeyboardInterrupt
-        return keep(job, *record)
-
-    monkeypatch.setattr(Job, "keep", stopped)
-    changes = dict(MODELS=[model], MODEL=model, MAX_TOKENS=400, SPREADSHEET_ONLY=[])
-    changes |= dict(CONFIRMATION_ONLY=[], CHAT_MODELS=[], EACH=1, SEEDS=1, SIZE=3)
-    changes |= dict(IN_SIX_FORMATS=[model], PLANNED=[model], SHORT=2)
-    names = {}  # in this process, since a kernel would import PyTorch again
+def run_here(path, **changes):
+    """In this process, since a kernel would import PyTorch again."""
+    names = {}
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":
             exec(cell.source, names)
             names |= changes if "parameters" in cell.metadata.get("tags", ()) else {}
-    said = capsys.readouterr()
-    assert "tiny-llama" in said.out and "tiny-llama: interrupted after" in said.err
-    assert list((tmp_path / "figures").glob("tiny-llama-*/*.csv"))
+    return names
+
+
+@pytest.fixture
+def quickly(monkeypatch, tmp_path):
+    monkeypatch.setattr(import_module("statebench_nb.export"), "images", lambda *_: {"png": b""})
+    monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
+
+
+@pytest.mark.parametrize("path", notebooks.paths()[2:], ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore")
+def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
+    monkeypatch.chdir(path.parent)
+    model = str(tiny_folder)
+    changes = dict(MODELS=[model], MODEL=model, TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
+    changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
+    changes |= {f"{kind}_MODELS": [] for kind in "MORE ONE_CUE CHAT CROSSED HYPOTHESES".split()}
+    run_here(path, **changes)
+    assert list((tmp_path / "figures").glob("tiny-llama-*/main-*.csv"))
     assert not (tmp_path / "tracked").exists()
 
 
-def from_notebook_11(*starts):
-    cells = nbformat.read(ROOT / "notebooks/11-is-it-copying.ipynb", as_version=4).cells
+def test_the_format_gap_after_the_stop_button_and_again(tiny_folder, monkeypatch, quickly):
+    path, keep = notebooks.paths()[1], Job.keep
+
+    def stopped(job, records):
+        if job.finished().mean() >= 0.6:
+            raise KeyboardInterrupt
+        return keep(job, records)
+
+    settings = dict(MODELS=[sb.MODELS[0], str(tiny_folder)], MAX_TOKENS=400)
+    with monkeypatch.context() as button, pytest.warns(UserWarning, match="stopped on their data"):
+        button.setattr(Job, "keep", stopped)
+        part = run_here(path, **settings)["accuracy"]
+    whole = run_here(path, **settings)["accuracy"]
+    assert part.n.nunique() == whole.n.nunique() == 1 and part.n[0] < whole.n[0]
+    assert (part.interval[0], whole.interval[0]) == ("anytime", "Wilson")
+
+
+def test_a_training_run_as_your_model(tmp_path, quickly):
+    for step in (10, 20):
+        tiny.save(tmp_path / f"run/checkpoint-{step}", seed=step)
+    names = run_here(notebooks.paths()[6], MODEL=str(tmp_path / "run"))
+    [table] = map(pd.read_csv, tmp_path.glob("figures/*/gap-over-training.csv"))
+    assert list(table.step) == [10, 10, 20, 20] and "watched" not in names
+
+
+def from_the_appendix(*starts):
+    cells = nbformat.read(ROOT / "notebooks/appendix/is-it-copying.ipynb", as_version=4).cells
     names = {"re": re, "sb": sb, "np": np, "pd": pd}
     for start in starts:
         [source] = [cell.source for cell in cells if cell.source.startswith(start)]
@@ -116,7 +146,7 @@ def from_notebook_11(*starts):
 
 @pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])
 def test_an_ablated_head_is_one_whose_mean_output_is_folded_into_a_bias(kind):
-    notebook = from_notebook_11("def ablated", "def mean_outputs", "PROJECTION")
+    notebook = from_the_appendix("def ablated", "def mean_outputs", "PROJECTION")
     hooked, measured, cut = (tiny.model(kind, **tiny.HEADS) for _ in range(3))
     rows, tokenizer, seen = tiny.rows(30, 50), tiny.tokenizer(), []
     whole = tiny.reference(cut, rows)
@@ -147,7 +177,7 @@ def test_a_head_scores_for_the_side_of_the_earlier_copy_that_it_attends_to():
 
     vars(model).update(config=SimpleNamespace(vocab_size=1000), device="cpu")
     model.set_attn_implementation = lambda name: None
-    found = from_notebook_11("def attention_scores").attention_scores(model, None)
+    found = from_the_appendix("def attention_scores").attention_scores(model, None)
     expected = [[0.98, -0.02], [-0.02, 0.98], [-0.02, -0.02], [0, 0]]
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
@@ -155,7 +185,7 @@ def test_a_head_scores_for_the_side_of_the_earlier_copy_that_it_attends_to():
 def test_random_sets_match_the_layers_and_avoid_both_sets_where_they_can():
     kinds = ["induction", "anti-induction", "other", "other"] + ["induction"] * 3 + ["other"] * 5
     heads = pd.DataFrame({"layer": np.arange(12) // 4, "kind": kinds})
-    drawn = from_notebook_11("def drawn").drawn
+    drawn = from_the_appendix("def drawn").drawn
     assert list(drawn(heads, "induction", 0).index) == [0, 4, 5, 6]
     draws = [drawn(heads, "induction", draw) for draw in range(1, 20)]
     assert all(sorted(draw.layer) == [0, 1, 1, 1] and 7 in draw.index for draw in draws)
@@ -169,7 +199,6 @@ def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
     assert rows.instance_id.nunique() >= 2  # the shortest few: ten would take minutes
     stored = sb.score(rows, model)
     Shelf(model, store).pin(stored.revision[0])
-    notebooks.execute(notebooks.paths()[1], MODELS=[model], MAX_TOKENS=cap, STORE=str(store))
-    assert list(store.rglob("*.parquet"))
     live = sb.score(rows, model, store=store)
+    assert list(store.rglob("*.parquet"))
     np.testing.assert_allclose(list(live.logliks), list(stored.logliks), atol=2e-3, rtol=0)

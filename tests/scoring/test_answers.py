@@ -98,10 +98,10 @@ def test_a_number_that_was_cut_off_is_not_read():
     [
         ("B. Paris", "right"),
         ("The answer is (B).", "right"),
-        ("It is paris.", "right"),
+        ("It is paris.", "unreadable"),
         ("A", "wrong"),
     ]
-    + [("A city such as Paris", "right"), ("Paris or Rome", "unreadable")],
+    + [("A city such as Paris", "unreadable"), ("Paris or Rome", "unreadable")],
 )
 def test_letters_and_texts(text, expected):
     own = dict(source_example_id=None, choices=["A", "B"], correct_choice_index=1)
@@ -119,7 +119,7 @@ def test_a_table_graded_elsewhere_and_text_that_stays_text():
     )
     both = pd.concat([rows, rows.assign(formatter="other", generated_outcome=False)])
     page = sb.show.picker(both, "spreadsheet-cells", "other", rule="generated").children[1].value
-    assert "=1+&lt;b&gt;" in page and "'=1+<b>" in sb.export(rows, "t")[0].read_text()
+    assert "=1+&lt;b&gt;" in page and "'=1+<b>" in sb.export(rows, "t")[2].read_text()
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def pick(reply, choices, lettered):
         ("If the answer is B, I am wrong.", None),
         ("The answer is A or C.", None),
         ("A. Gold", None),
-        ("Tin is light.\n\nThe heaviest is gold.", 2),
+        ("Tin is light.\n\nThe heaviest is gold.", None),
         ("Gold\n\nQuestion: And the lightest?\nAnswer: A", 2),
         ("So $\\boxed{\\text{C}}$", 2),
     ],
@@ -183,7 +183,7 @@ def test_a_reply_goes_past_a_blank_line_and_ends_at_a_new_problem():
     assert asked.cut_at_its_end(reasoned + "\n\nQuestion: And") == (reasoned, True)
 
 
-@pytest.mark.parametrize("grader", [lambda row, other: True, lambda row: [True]])
+@pytest.mark.parametrize("grader", [lambda row: "yes", lambda row: [True]])
 def test_a_grader_of_the_wrong_shape(grader, tiny_folder):
     with pytest.raises(ValueError, match="grader") as error:
         sb.answer(tiny.rows(9), tiny_folder, max_new_tokens=2, grader=grader)
@@ -205,7 +205,6 @@ def test_agreement_with_the_model_labelled_replies():
             if reading in (None, "unreadable")
             else "misread"
         ] += 1
-    assert (
-        "| {agrees} | {unread} | {misread} |".format_map(counts)
-        in (ROOT / "docs/asking.md").read_text("utf-8").split("| now ")[1]
-    )
+    assert "| {agrees} | {unread} | {misread} |".format_map(counts) in (
+        ROOT / "docs/asking.md"
+    ).read_text("utf-8")

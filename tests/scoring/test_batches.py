@@ -82,7 +82,9 @@ def test_nan_is_blamed_on_its_own_row():
 def test_the_longest_row_comes_first_and_then_whole_problems(tiny_folder, monkeypatch):
     lengths, done, keep = range(2100, 2130), [], Job.keep
     rows = pd.concat([tiny.rows(*lengths, formatter=name, seed=n) for n, name in enumerate("ab")])
-    monkeypatch.setattr(Job, "keep", lambda *x: done.append(r := keep(*x)) or r)
+    monkeypatch.setattr(
+        Job, "keep", lambda job, new: done.extend(map(job.pending.get, new)) or keep(job, new)
+    )
     sb.score(rows, tiny_folder)
     ids = list(rows.instance_id.iloc[[request.position for request in done]])
     assert ids[0] == "p29" and ids[1:] != sorted(ids[1:], key=lambda name: -int(name[1:]))

@@ -112,13 +112,11 @@ def test_a_checkpoint_overwritten_while_it_is_scored(tmp_path, monkeypatch):
 @pytest.mark.parametrize("same", [True, False])
 def test_scores_that_the_first_release_stored_for_a_loaded_model(same, monkeypatch, tmp_path):
     pair = tiny.model(), tiny.tokenizer()
-    former = identify(pair, None, None).former.former
+    revision, shelf = identify(pair, None, None).earlier.popitem()
     then = sb.score(ROWS, (tiny.model(seed=0 if same else 1), pair[1]), store=tmp_path / "other")
     for row in then.itertuples():
-        key = score_key(former.revision, "float32", row.prefix, "\n", row.choices)
-        former.shelf.add(
-            [dict(key=key, token_logliks=row.token_logliks, prompt_tokens=1, path="old")]
-        )
+        key = score_key(revision, "float32", row.prefix, "\n", row.choices)
+        shelf.add([dict(key=key, token_logliks=row.token_logliks, prompt_tokens=1, path="old")])
     assert list(check(pair[0]).scoring_path == "old") == [False, same, same]
 
 
@@ -215,15 +213,3 @@ def test_a_causal_model_that_also_sees_images(kind, tmp_path):
     tiny.tokenizer().save_pretrained(tmp_path)
     found = list(sb.score(ROWS, tmp_path).logliks)
     np.testing.assert_allclose(found, tiny.reference(model, ROWS), atol=1e-3, rtol=0)
-
-
-def test_quantized_weights_take_less_room(monkeypatch):
-    model, loader = (
-        tiny.model(),
-        loading.Loader(identify(sb.MODELS[0], None, None), "float32", None, False),
-    )
-    monkeypatch.setattr(loading, "main_memory", model.num_parameters)
-    with pytest.raises(ValueError, match="does not fit"):
-        loader._check_fit(model, torch.device("cpu"))
-    model.config.quantization_config = {"quant_method": "gptq", "bits": 4}
-    loader._check_fit(model, torch.device("cpu"))

@@ -12,6 +12,7 @@ from loopback import Hub, run_python
 from transformers import BertConfig, BertForMaskedLM, DistilBertConfig, T5Config
 
 import statebench_nb as sb
+from statebench_nb.errors import out_of_memory
 from statebench_nb.scoring import job
 from statebench_nb.scoring.local import scorer
 
@@ -237,8 +238,8 @@ def test_a_folder_with_no_tokenizer_files(tmp_path):
     ],
 )
 def test_other_words_for_running_out_of_memory(message):
-    assert scorer.out_of_memory(RuntimeError(message))
-    assert not scorer.out_of_memory(RuntimeError("shapes cannot be multiplied"))
+    assert out_of_memory(RuntimeError(message))
+    assert not out_of_memory(RuntimeError("shapes cannot be multiplied"))
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_nothing_is_ever_cut():
     with pytest.raises(ValueError, match=r"at most 64 .* p1 \(plain\) has 65.*skip_too_long"):
         score(rows, model)
     assert not seen
-    with pytest.warns(UserWarning, match="Dropped 1 of 2 problems in every format"):
+    with pytest.warns(UserWarning, match="Dropped 1 of 2 problems for every model and format"):
         scores = score(rows, model, skip_too_long=True)
     assert list(scores.instance_id) == ["p0", "p0"]
     np.testing.assert_allclose(list(scores.logliks), tiny.reference(model, scores), atol=1e-3)

@@ -118,7 +118,7 @@ def test_the_key_is_in_no_message_and_follows_no_redirect(server, status):
     ("fault", "message"), [(503, "run again to resume"), ("swap", "has changed")]
 )
 def test_a_server_that_dies_or_changes_costs_the_rows_in_flight(server, tmp_path, fault, message):
-    server.faults = dict.fromkeys(range(13, 99), fault)  # after the probes and one row
+    server.faults = dict.fromkeys(range(15, 99), fault)  # after the probes and one row
     with pytest.raises((ConnectionError, ValueError), match=message):
         sb.score(ROWS, sb.Server(server.url, concurrency=1))
     assert len(list(tmp_path.rglob("*.parquet"))) == 1
@@ -215,3 +215,17 @@ def test_the_switches_of_a_real_llama_server(tmp_path):
                 for m in (url, (model, tokenizer))
             ]
     assert len(set(found)) == 1
+
+
+def test_a_key_is_not_shown_in_any_spelling(server, monkeypatch):
+    monkeypatch.setenv("STATEBENCH_API_KEY", 'secret"half')  # JSON repeats it with a backslash
+    server.faults["always"] = 400
+    with pytest.raises(ValueError, match="400") as error:
+        sb.score(ROWS, server.url)
+    assert "secret" not in str(error.value)
+
+
+def test_a_first_reply_that_differs_from_the_cached_ones(server, tmp_path):
+    server.model, server.faults[3] = tiny.model(seed=2), "swap"  # after one text and its prompt
+    sb.score(ROWS, server.url)
+    assert stored(tmp_path) == len(ROWS)

@@ -45,7 +45,7 @@ def test_the_picker_follows_its_menu_and_shows_text_as_text():
     menu, page = show.picker(SCORES, "<a>", "b").children
     text, tags = read(page.value)
     assert f"p <a> {MARKUP}" in text and f"p b {MARKUP}" in text
-    assert "✓    -2.50  <b>yes" in text and " →   -1.00  no" in text
+    assert "✓    -2.50  \n<b>yes" in text and " →   -1.00  \nno" in text
     assert tags == {"div", "b", "pre", "p"}
     menu.index = 1
     assert f"<a>: tied\nq <a> {MARKUP}" in read(page.value)[0]
