@@ -11,7 +11,7 @@ import pandas as pd
 
 import statebench_nb as sb
 
-from .export import images, write
+from .export import figure_of, images, write
 from .options import JOINERS, MODULAR, parser, say
 from .printing import as_csv, compact
 from .problems import sampling
@@ -77,7 +77,7 @@ def _write(scores: pd.DataFrame, args: argparse.Namespace) -> None:
             print(f"{name.capitalize()}:", shown.to_string(index=False), said, "", sep="\n")
         sb.export(table, name, folder=args.out)
         if name in DRAWN and len(table) <= sb.plot.MOST_ROWS:
-            figure = images(DRAWN[name](table).figure)
+            figure = images(figure_of(DRAWN[name](table)))
             write(args.out, {f"{name}.{kind}": content for kind, content in figure.items()})
             plt.close()
     print(f"Tables, figures and scores are in {args.out}")

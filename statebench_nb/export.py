@@ -15,8 +15,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .analysis import captions
+from .drawing import inches
 from .errors import InputError, NotWritten, note
-from .plot import inches
 from .printing import Names, as_csv, as_latex, as_markdown, flat, for_paper, latex
 from .scoring.committed import CHECKOUT
 

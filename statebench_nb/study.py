@@ -82,7 +82,8 @@ class Study:
             tag,
             folder,
         )
-        self.formats, self.options = listed(formats), {"skip_too_long": True} | options
+        self.formats = listed(formats)
+        self.options: dict[str, Any] = {"skip_too_long": True} | options
         for spec in self.formats:  # a mistyped name should fail here, where it was typed
             find_format(spec, None)
 

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from ..errors import InputError
+
 T = TypeVar("T")
 Filler = tuple[str, float] | None  # level, and proportion of the prompt's lines
 
@@ -64,11 +66,13 @@ def sources() -> dict[str, Source]:
     return {source.id: source for cell in cells for source in cell}
 
 
-def source_of(source_id: object) -> Source | None:
+def source_of(source_id: object) -> Source:
     if own := re.fullmatch(r"own-(\d{1,2})-(\d{1,7})-(\d+)-(\d+)", str(source_id)):
         variables, extra, seed, index = map(int, own.groups())
         return Source(1, variables, index, extra, None, seed)
-    return sources().get(str(source_id))
+    if source_id not in sources():
+        raise InputError("render needs StateBench's own problems, with their source_example_id.")
+    return sources()[str(source_id)]
 
 
 def _cell(design: int, n: int) -> Iterator[Source]:

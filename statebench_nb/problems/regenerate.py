@@ -201,7 +201,7 @@ def render(
     if vary not in (None, *VARY) or query not in (None, *QUERY):
         raise InputError(f"vary is one of {VARY}, and query one of {QUERY}.")
     rows = require(rows).fillna(DEFAULTS)
-    if "source_example_id" not in rows or not all(map(source_of, rows.source_example_id)):
+    if "source_example_id" not in rows:
         raise InputError("render needs StateBench's own problems, with their source_example_id.")
     new_filler = None if filler == _KEEP else _checked_filler(filler)
     if condition is None and filler != _KEEP:

@@ -100,5 +100,5 @@ def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
             )
         return list(rows.token_length)
     require(rows, ["prefix"])
-    tokenizer = as_published(load_tokenizer(tokenizer))
-    return [len(tokenizer.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]
+    own = as_published(load_tokenizer(tokenizer))
+    return [len(own.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

@@ -14,7 +14,9 @@ from ..errors import InputError, note
 from .older_keys import call_arguments
 
 
-def keys_of_call(function: FunctionType, arguments: tuple[object, ...]) -> list[tuple[object, str]]:
+def keys_of_call(
+    function: FunctionType, arguments: tuple[object, ...]
+) -> list[tuple[object, object]]:
     """The call's key, then its older one. Neither, if its code cannot be known."""
     given = [arguments, function.__defaults__, function.__kwdefaults__]
     typed = json.dumps(_typed(given))

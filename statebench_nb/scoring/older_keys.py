@@ -65,8 +65,7 @@ def adopt(job: "Job") -> None:
             found = _same_tokens(
                 job, [r for k, r in job.pending.items() if k in stored and r.chat == chat]
             )
-            # An adapter that did not apply was once stored with its base's scores.
-            if found and (not of_0_3 or job.identity.adapter):
+            if found and (not of_0_3 or job.identity.adapter or revision != job.identity.revision):
                 found = _still_right(job, found, stored)
             if kept := {r.key: stored[r.key] for r in found if r.key in job.pending}:
                 job.keep(kept)
@@ -108,7 +107,8 @@ def same_tokenizer(identity: Identity, trust_remote_code: bool) -> bool:
 def _still_right(job: "Job", found: list[Request], stored: dict[str, Row]) -> list[Request]:
     longest = max(found, key=lambda request: request.size)
     then = stored[longest.key]
-    if job.identity.adapter or not isinstance(job.identity.source, str):  # ask the model again
+    # Such a key may be another model's, as an adapter's once held its base's scores. So ask again.
+    if job.identity.adapter or job.identity.earlier or not isinstance(job.identity.source, str):
         [(key, now)] = job.backend(None)([longest])
         job.keep({key: now})
         return found if _alike(now, then, longest.chat) else []

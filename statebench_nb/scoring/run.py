@@ -1,6 +1,6 @@
 """The one loop behind `score`, `answer`, `watch`, `estimate`, `Study` and the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +72,7 @@ def prepare(
 
 def progress(
     job: Job, client: "Client | None" = None, seed: int = 0, longest_first: bool = True
-) -> Iterator[int]:
+) -> Generator[int, None, None]:
     """`job.stream`, under a bar with the device and the measured time left."""
     if not job.pending:
         return
