@@ -211,7 +211,7 @@ def _scale(ax: Axes, rows: pd.DataFrame, value: str, orient: str) -> None:
     for column, (label, dashes) in _GUESSES.items() if value in SHARES else ():
         known = rows.dropna(subset=column) if column in rows else rows[:0]
         look = GUIDE | {"linestyle": dashes, "label": label}
-        if known.empty or (column == "floor" and np.allclose(known.floor, known.get("chance", 0))):
+        if known.empty or (column == "floor" and (known.floor <= known.get("chance", 0) + 1e-9).all()):
             continue
         if known[column].round(3).nunique() == 1:
             rule(known[column].iloc[0], **look)

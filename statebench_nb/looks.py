@@ -59,7 +59,7 @@ def looks(
     values = list(map(str, series))
     named = dict(zip(values if labels is None else labels, values, strict=True))
     many = len(set(values) - set(_LOOKS)) > len(_OTHERS)
-    spare = zip(sns.color_palette("husl", len(named)) if many else _OTHERS, cycle("X*<>hpdP"))
+    spare = zip(sns.color_palette("husl", len(named)) if many else _OTHERS, cycle("X<>hpdP"))
     if (
         palette is None
         and mpl.rcParams["axes.prop_cycle"] != mpl.rcParamsDefault["axes.prop_cycle"]

@@ -77,7 +77,7 @@ def readable(
         elif ours and column in [*_MORE_POINTS.split(), *POINTS]:
             texts = values.map(_points)
         elif column in _P:
-            texts = values.map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}")
+            texts = values.map(_p)
         else:  # with the decimal places that they have, or three if they were never rounded
             places = next((k for k in range(7) if values.round(k).equals(values)), 3)
             texts = values.map(
@@ -195,3 +195,8 @@ def _numbers(shown: pd.DataFrame) -> list[bool]:
 
 def _points(share: float) -> str:
     return f"{100 * share:z.0f}".replace("-", "−")
+
+
+def _p(p: float) -> str:
+    places = 4 if round(p, 3) == 0.05 else 3  # so that its side of 0.05 shows
+    return "<0.001" if p < 0.001 else f"{p:.{places}f}"
