@@ -24,7 +24,7 @@ QUICK_LOOK = """
 import statebench_nb as sb
 sheet = "spreadsheet-cells"
 name_first = sb.variant(sheet, "name-first", assign_constant="In $target enter $value.")
-short = sb.generate(["ruler", sheet, name_first], n=32, num_variables=4, num_assignments=9)
+short = sb.generate(["ruler", sheet, name_first], n=40, num_variables=4, num_assignments=9)
 scores = sb.score(short, {model!r}, store={store!r})
 print(sb.show.readable(sb.flips(scores, "ruler", sheet)).difference[0])
 scores.to_parquet({store!r} + "/scores.parquet")

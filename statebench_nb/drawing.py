@@ -211,10 +211,12 @@ def _scale(ax: Axes, rows: pd.DataFrame, value: str, orient: str) -> None:
     for column, (label, dashes) in _GUESSES.items() if value in SHARES else ():
         known = rows.dropna(subset=column) if column in rows else rows[:0]
         look = GUIDE | {"linestyle": dashes, "label": label}
-        if known.empty or (column == "floor" and (known.floor <= known.get("chance", 0) + 1e-9).all()):
+        if known.empty or (
+            column == "floor" and (known.floor <= known.get("chance", 0) + 1e-9).all()
+        ):
             continue
-        if known[column].round(3).nunique() == 1:
-            rule(known[column].iloc[0], **look)
+        if np.ptp(known[column]) < 0.01:
+            rule(known[column].mean(), **look)
         else:  # other numbers of choices, or other problems
             part(known[column], known._at.round() - 0.5, known._at.round() + 0.5, **look)
 

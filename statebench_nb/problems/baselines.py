@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import combinations
 
 import pandas as pd
 
@@ -53,12 +54,9 @@ def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]
     common.subtract(set(common))  # a choice does not count as agreeing with itself
     guesses = first, last, common, Counter(set(written))
     counts = [[sum(guess[claim] for claim in answer) for answer in answers] for guess in guesses]
-    mentioned = list(dict.fromkeys(value for _, value in written))
-    counts.append(
-        [
-            sum(value == own for (_, value), own in zip(answer, mentioned, strict=False))
-            for answer in answers
-        ]
-    )
+    # The pairs of values that a choice gives in the order of their first mention.
+    pairs = set(combinations(dict.fromkeys(value for _, value in written), 2))
+    orders = (combinations([value for _, value in answer], 2) for answer in answers)
+    counts.append([sum(pair in pairs for pair in own) for own in orders])
     rng = random.Random(str(row["instance_id"]))
     return [[count + break_ties * rng.random() / 2 for count in own] for own in counts]

@@ -24,7 +24,10 @@ def claims(right: State, wrong: list[State], vary: str, query: str, source_id: s
     # The same claims as with values rearranged. Where those substitute a value, other orders do.
     states = [state for state in wrong if sorted(state) == sorted(right)]
     states = list(dict.fromkeys([right, *states, *islice(permutations(right), 24)]))[:5]
-    return [_by_value(state, right) for state in states]
+    # Or the right choice alone would have its names in their usual order. The scratch stays last.
+    n = len(right) - 1
+    order = [*stream("clauses", source_id).sample(range(n), n), n]
+    return [[own[at] for at in order] for own in (_by_value(state, right) for state in states)]
 
 
 def _by_value(state: State, right: State) -> Claims:

@@ -24,7 +24,7 @@ def test_agreements_worked_by_hand():
         "last constant": [2, 3, 0, 1, 1],
         "most like the others": [4, 4, 3, 6, 5],
         "ever written": [3, 3, 0, 1, 1],
-        "first mention": [3, 2, 0, 1, 1],
+        "first mention": [3, 1, 2, 2, 1],
     }
 
 

@@ -63,3 +63,9 @@ def test_both_settings_split_tables_and_outlast_another_rendering(sample):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         sb.generate("integer-code", **options)
+
+
+def test_the_order_of_its_names_does_not_give_the_right_choice_away():
+    rows = sb.render(sb.generate("integer-code", n=400), vary="names")
+    picks = [min(choices, key=lambda choice: choice.split()[::3]) for choices in rows.choices]
+    assert 0.15 < (rows.completion == picks).mean() < 0.25
