@@ -105,6 +105,7 @@ def compact(
         return shown, caption(table)
     same = [column for column in shown if shown[column].nunique() == 1]
     hidden = [*_DETAILS.split(), *(c for c in ("n", *METHODS, *SETTINGS[2:]) if c in same)]
+    hidden += [column for column in table if table[column].isna().all()]
     hidden += [c for c in ("ties", "unpaired") if c in table and not table[c].any()]
     hidden += ["p", "p_exact", "p_anytime"] if "p_holm" in table else []
     hidden += {"revision", "joiner"} - {*keys_of(table, "model", "formatter", "a", "b")}

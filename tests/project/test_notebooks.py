@@ -104,7 +104,9 @@ def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
     model = str(tiny_folder)
     changes = dict(MODELS=[model], MODEL=model, TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
     changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
-    changes |= {f"{kind}_MODELS": [] for kind in "MORE ONE_CUE CHAT CROSSED HYPOTHESES".split()}
+    changes |= {
+        f"{kind}_MODELS": [] for kind in ["MORE", "ONE_CUE", "CHAT", "CROSSED", "HYPOTHESES"]
+    }
     run_here(path, **changes)
     assert list((tmp_path / "figures").glob("tiny-llama-*/main-*.csv"))
     assert not (tmp_path / "tracked").exists()

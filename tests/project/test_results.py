@@ -6,15 +6,17 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+import scores as study
 import tiny
 import torch
 from conftest import ROOT
-from statebench_nb.project import scores as study
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import statebench_nb as sb
 
 SMALL, LARGE = sb.MODELS
+LARGEST, GPT2 = "HuggingFaceTB/SmolLM2-1.7B", "openai-community/gpt2"
+APPENDIX = {"A": "appendix/what-*.ipynb", "B": "appendix/is-it-*.ipynb"}
 
 
 @pytest.mark.parametrize(
@@ -88,14 +90,14 @@ def test_the_readmes_figures(sample):
 
 def exported(name, *index):
     """test_notebooks.py ties these tables to the stored scores."""
-    [table] = map(pd.read_csv, ROOT.glob(f"figures/[0-9]*/{name}.csv"))
+    [table] = map(pd.read_csv, ROOT.glob(f"figures/*/{name}.csv"))
     return table.set_index(list(index)).sort_index() if index else table
 
 
 def prose(name):
     if name == "README":
         return " ".join((ROOT / "README.md").read_text("utf-8").split())
-    [path] = (ROOT / "notebooks").glob(f"{name}-*.ipynb")
+    [path] = (ROOT / "notebooks").glob(APPENDIX.get(name, f"{name}-*.ipynb"))
     cells = nbformat.read(path, as_version=4).cells
     return " ".join(cell.source for cell in cells if cell.cell_type == "markdown")
 
@@ -110,56 +112,62 @@ def check(claims):
             assert not [sentence for sentence in sentences if sentence not in prose(place)], place
 
 
+def test_the_readmes_example_runs_from_stored_scores(capsys, tmp_path):
+    [example] = re.findall(r"```python\n(.+?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    exec(example, {})
+    assert f"+{points(exported('quick-look-flips').difference[0])} [" in capsys.readouterr().out
+    assert not (tmp_path / "store").exists()
+
+
 def test_the_numbers_in_the_prose():
-    level = exported("format-gap", "model", "formatter")
-    sheet, ranking = "spreadsheet-cells", exported("rankings").iloc[0]
-    order = exported("word-order-controls", "formatter").correct
-    nats = exported("loss-by-role", "formatter", "role").nats[sheet]
-    filler = exported("filler-effect")
-    family = exported("gap-by-family", "complexity", "a").difference
+    level, sheet = exported("main-format-gap", "model", "formatter"), "spreadsheet-cells"
+    filler, stale = exported("filler-effect"), exported("stale-notes").iloc[0]
+    bare = exported("gap-without-filler").query("a == 'ruler'").difference
+    family = exported("family-flips", "complexity", "a").difference
     asking = exported("asking-flips").query("a == 'ruler'")
     gaps, floors = asking[asking.reading == "gap"], asking[asking.reading == "floor"]
+    quick, lead = exported("main-quick-look", "formatter").accuracy, exported("quick-look-flips")
     spread, other = exported("benchmark-spread").iloc[1], exported("benchmark-rankings").iloc[0]
     small, large = (level.accuracy[model] for model in sb.MODELS)
     claims = {
         "2": [
             f"{small.ruler:.0%} as ruler and {small[sheet]:.0%} as spreadsheet",
             f"gets {large.ruler:.0%} and {large[sheet]:.0%}",
-            f"leads by {points(ranking.difference)} points. Yet {ranking.reversed} of the 36",
         ],
         "2 README": [f"never reads the prompt gets {level.floor.mean():.0%}"],
         "3": [
-            f"at least {points(exported('gap-by-rule').difference.min())} points",
+            f"at least {points(exported('main-gap-by-rule').difference.min())} points",
             f"by {points(exported('gap-under-ai2s-convention').difference.min())} under",
+            f"in {span(exported('equally-long').iloc[:, -1] / 100, '%')} of problems",
         ],
         "4": [
             f"none of {(filler.p_holm >= 0.05).sum()} comparisons",
-            f"in {(exported('filler-log-odds').p_holm < 0.05).sum()} of the 10 it shifts",
-            f"{points((order.ruler - order['sheet value/name']) / 76)} points",
+            "by {} points for SmolLM2-135M, and by {} for".format(*map(points, bare)),
+            f"up to {exported('filler-log-odds').nats.abs().max():.1f} nats",
+            "{1} of {0:,}".format(*stale),
         ],
-        "5": [
-            f"from {order['sheet value/name']} to {order['sheet name/name']}",
-            f"from {order['code name/name']} to {order['code value/name']}",
-            f"{nats.sum() - nats['value']:.2f} of the extra {nats.sum():.2f} nats",
-        ],
-        "6": [f"by {points(family['aperiodic', 'ruler'])} points"],
-        "7": [f"after {exported('your-flips').n[0]} of the 76"],
-        "8": [
+        "6": [
+            f"by {points(family['aperiodic', 'ruler'])} points",
             f"{len(gaps)} of the {len(asking)} pairings",
             f"by {points(gaps.difference.min())} to {points(gaps.difference.max())} points",
             f"In the other {len(floors)} the gap did not close",
         ],
-        "9": [
+        "7": [
+            f"{quick.ruler:.0%} as ruler and {quick[sheet]:.0%} as the spreadsheet",
+            f"gap of {points(lead.difference[0])} points",
+            f"from {points(lead.low[0])} to {points(lead.high[0])}",
+            f"wins back {points(lead.difference[1])}",
+            f"after {exported('your-flips').n[0]} of the 76",
+        ],
+        "8": [
             f"spans {points(spread.spread)} points",
             f"where noise alone gives {points(spread.expected)}",
-            f"and up to {points(spread.expected_high)}",
             f"{other.reversed} of the {other.pairings} ways",
             f"give {other.noise_fewest} to {other.noise_most}, and in "
             f"{other.same_format_reversed} of",
         ],
     }
     check(claims)
-    assert (exported("against-the-rule").difference <= 0).all()
     assert (exported("rule-flips").p_holm >= 0.05).all()
     assert set(exported("benchmark-factors").query("p_holm < 0.05").factor) == {"scored"}
 
@@ -178,39 +186,27 @@ def test_the_prose_on_order_and_echo():
         "Echo alone": {"gpt2", "pythia-410m"},
     }
     gains = held.difference.agg(span)
-    cells = exported("word-order-crossed")
-    crossed = cells.accuracy[cells.orders.str.match("name\nvalue|value\nname")]
-    mirrored = cells[(cells.orders == "value\nvalue\necho") & (cells.formatter == "integer-code")]
-    plain = cells[(cells.orders == "value\nname") & (cells.formatter == "integer-code")]
-    echo = mirrored.accuracy.to_numpy() - plain.accuracy.to_numpy()
-    gained = exported("order-contrasts").points
     effects = exported("word-order-effects", "term")
-    match = effects.difference["statement × answer"] / 2
-    assert match.min() > effects.difference[~effects.index.str.contains("×")].max()
-    assert (effects.low["statement × answer × echo"] > 0).all()
-    check(
-        {
-            "5": [
-                f"gains {gained.iloc[0]:.0f} points",
-                f"{gains['Order']} points",
-                "gain {:.0f} on average, but they *cost* {:.0f}".format(*gained[1:].abs()),
-                f"gains all five models {span(echo)} points",
-                f"gains {gains['Order beyond echo']} in five",
-                f"passes {crossed.max():.0%}",
-                f"that is {span(match)} points",
-                f"right on {span(mirrored.accuracy, '%')}",
-            ],
-        }
-    )
+    match = effects.difference["statement:answer"] / 2
+    assert match.min() > effects.difference[~effects.index.str.contains(":")].max()
+    assert (effects.low["statement:answer:echo"] > 0).all()
+    assert exported("echo-on-the-second-slot").query("p_holm < 0.05 and difference > 0").empty
+    sentences = [
+        f"{gains['Order']} points",
+        f"gains {gains['Order beyond echo']} in five",
+        f"that is {span(match)} points",
+    ]
+    check({"A": sentences})
 
 
 def test_the_predictions_are_those_committed_before_the_scores():
-    before, now = sb.stored("predictions"), exported("predictions")
-    pd.testing.assert_frame_equal(now[list(before)], before, atol=1e-3, rtol=0)
+    before, now = sb.stored("predictions"), exported("main-predictions")
+    # They were fitted before 168 rows of code were scored again, on the model's own tokens.
+    pd.testing.assert_frame_equal(now[list(before)], before, atol=0.01, rtol=0)
 
 
 def test_the_prose_on_what_predicts_accuracy():
-    errors, new = exported("prediction-errors"), exported("predictions")
+    errors, new = exported("prediction-errors"), exported("main-predictions")
     missed = (new.accuracy - new.predicted).abs().groupby(new.formatter).min()
     slopes, gaps = exported("familiarity-slopes"), exported("gap-at-equal-length", "term")
     explained = slopes.groupby("knowing").percent_explained.agg(list)
@@ -227,12 +223,12 @@ def test_the_prose_on_what_predicts_accuracy():
         "with order, {:.0f}% and {:.0f}%".format(*explained["loss and order"]),
         "{:.0f} and {:.0f} points, against {:.0f} and {:.0f}".format(*equal, *plain),
     ]
-    check({"10": sentences})
+    check({"A": sentences})
 
 
 def test_the_prose_on_two_circuits():
-    runs = exported("ablation", "kind", "model", "formatter", "draw")
-    harm, gpt2 = runs.difference.unstack(), "openai-community/gpt2"
+    runs = exported("main-ablation", "kind", "model", "formatter", "draw")
+    harm = runs.difference.unstack()
     rank = harm.rank(axis=1, ascending=False)[0].unstack()
     tests, nats = (exported(name, "kind", "model") for name in ("ablation-test", "ablation-nats"))
     # Columns are to the right, then to the left. The table's p is the figure's rank.
@@ -249,41 +245,37 @@ def test_the_prose_on_two_circuits():
     lost = harm[0]["induction", :, "rooms name/name"].map(points)
     falls = runs.loc["induction", SMALL].xs(0, level="draw")[["mean_a", "mean_b"]].to_numpy()
     sentences = [
-        f"by {lost[SMALL]} points in SmolLM2-135M and by {lost[gpt2]} in gpt2",
+        f"by {lost[SMALL]} points in SmolLM2-135M and by {lost[GPT2]} in gpt2",
         f"any of {harm.shape[1] - 1} random sets",
         f"{best['anti-induction'].max()}% at most",
         "from {:.0%} to {:.0%} to the right, and from {:.0%} to {:.0%} to".format(*falls.flat),
     ]
-    check({"11": sentences})
+    check({"B": sentences})
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_the_prose_on_zeroed_heads(run_released):
-    names = run_released(ROOT / "tests/released/6823a29/notebooks/11-is-it-copying.txt")
-    (whole, without, *draws), found = names["gaps"].difference, names["found"]
-    terms = names["test"].set_index("term")
-    mean, added = terms.loc["first"], terms.loc["first:induction"]
-    assert mean.difference == pytest.approx(np.mean(draws))
-    assert without < mean.difference / 2 and added.p < 0.05
+def test_the_prose_on_zeroed_heads():
+    whole, without, random, p, as_small, spearman, its_p = exported("zeroed-heads").value
+    assert without < random / 2 and p < 0.05
     sentences = [
-        f"from {points(whole)} points to {points(without)}",
-        f"cut it to {points(np.mean(draws))}",
-        f"planned p, {added.p:.3f}",
-        "Among {draws} draws, {gap_as_small} remove".format(**found),
-        f"by rank p is {(found['gap_as_small'] + 1) / (found['draws'] + 1):.2f}",
-        "correlation {spearman:.2f}, p = {p:.2f}".format(**found).replace("-", "−"),
+        f"from {whole:.0f} points to {without:.0f}",
+        f"cut it to {random:.0f}",
+        f"planned p, {p:.3f}",
+        f"Among 20 draws, {as_small:.0f} remove",
+        f"by rank p is {(as_small + 1) / 21:.2f}",
+        f"correlation {spearman:.2f}, p = {its_p:.2f}".replace("-", "−"),
     ]
-    check({"11": sentences})
+    check({"B": sentences})
 
 
 def test_the_prose_on_six_formats():
-    leads = ["name_first_in_statement", "name_first_in_answer"]
-    cells = exported("order-in-six-formats", "model", "formatter", *leads).accuracy.unstack(leads)
-    large, best = cells.loc[LARGE], cells.idxmax(axis=1) == (True, True)
-    fixed = "from {:.0%} to {:.0%}".format(*large.loc["spreadsheet-cells"][:, True].sort_index())
+    cells = exported("order-in-six-formats", "model", "formatter", "way").accuracy.unstack()
+    forwards, backwards = cells["name/name"][LARGE], cells["value/name"][LARGE]
+    sheet = "spreadsheet-cells"
+    two = cells.query("formatter in ['ruler', @sheet]")
+    assert (two["name/name"] > two["value/name"]).all()
     reversed_ = exported("ruler-reversed")
     assert len(reversed_) == 6 and (reversed_.p_holm < 0.05).all() and (reversed_.kept < 50).all()
-    worst = cells[True, True].unstack().idxmin(axis=1)
+    worst = cells["name/name"].unstack().idxmin(axis=1)
     assert set(worst) == {"status-lights", "cube-painting"}
 
     table = exported("order-explains", "measure")
@@ -294,38 +286,83 @@ def test_the_prose_on_six_formats():
         found = estimate[sb.show.name(model)]
         share = own.mean().var(ddof=0) / own.to_numpy().var()
         assert found["variance between orders, %"] == round(share, 2)
-        assert found["spread as name/name, points"] == round(np.ptp(own[True, True]), 2)
+        assert found["spread as name/name, points"] == round(np.ptp(own["name/name"]), 2)
     check(
         {
-            "5 README": [fixed, f"{reversed_.n[0]} "],
-            "README": [f"from {large[True, True].ruler:.0%} to {large[False, True].ruler:.0%}"],
+            "5 README": [
+                f"from {backwards[sheet]:.0%} to {forwards[sheet]:.0%}",
+                f"from {forwards.ruler:.0%} to {backwards.ruler:.0%}",
+                f"{reversed_.n[0]} new problems",
+            ],
             "5": [
-                f"costs {span(reversed_.difference)} points",
+                f"by {span(reversed_.difference)} points",
                 f"for {span(estimate.loc['variance between orders, %'], '%')} of the variance",
                 f"format for {span(estimate.loc['variance between formats, %'], '%')}",
-                f"explains {span(estimate.loc['fall in spread, %'], '%')} of the spread",
-                f"{cells[False, False].mean():.0%}, against {cells[True, True].mean():.0%}",
-                f"in {best.sum()} of the {len(best)} pairings",
+                f"{cells['name/name'].mean():.0%} against {cells['value/value'].mean():.0%}",
             ],
         }
     )
 
 
+def test_the_prose_on_the_second_look():
+    slots, replay = exported("second-slot"), exported("first-mention")
+    _, second, *sheet = (row for _, row in slots.iterrows())
+    sentences = [
+        f"they get {second['name/name']:.0f}% and {second['value/value']:.0f}%",
+        "from {:.0f}% to {:.0f}%".format(*(row["value/value"] for row in sheet)),
+        f"stays at {second['value/name']:.0f}%",
+        f"in {span(replay.nearest / 100, '%')} of rows, against {replay.by_chance.mean():.0f}%",
+    ]
+    check({"5": sentences})
+
+
+def test_the_prose_on_what_the_choices_vary():
+    tests = exported("planned-contrasts", "contrast", "model")
+    gain, held = tests.difference, tests.query("p_holm < 0.05")
+    values, planned, shuffled = (
+        f"Names' lead, {arm}" for arm in ("values rearranged", "names rearranged", "names shuffled")
+    )
+    name, value = "Forwards' lead, from a name", "Forwards' lead, from a value"
+    assert held.reset_index().groupby("contrast").model.agg(set).to_dict() == {
+        values: {SMALL, LARGE, "EleutherAI/pythia-410m"},
+        planned: {GPT2},
+        name: {LARGE, LARGEST},
+        value: {LARGEST},
+    }
+    assert (gain[[values, planned, shuffled]] > 0).all()
+    one_cue = tests.loc[[name, value]]
+    assert (one_cue.high[~one_cue["at the floor"]] >= 0.1).all()
+    sentences = [
+        f"by {span(held.difference[values])} points in three",
+        f"by {points(gain[values, GPT2])} in gpt2",
+        f"the lead is {span(gain[shuffled])} points",
+        f"by {points(gain[planned, GPT2])} points for gpt2",
+        f"gains {points(gain[name, LARGEST])} points by being asked forwards",
+        f"and {points(gain[value, LARGEST])} from a value",
+        f"gains {points(gain[name, LARGE])} from a name, and {points(gain[value, LARGE])} from",
+    ]
+    check({"5": sentences})
+
+
 def test_the_prose_on_the_one_line_fix():
     gains = exported("one-line-fix-flips", "complexity", "model", "a")
-    large, largest = (gains.loc["aperiodic", m] for m in (LARGE, "HuggingFaceTB/SmolLM2-1.7B"))
-    fix, level = "sheet name/name", exported("one-line-fix", "complexity", "formatter")
+    large, largest = (gains.loc["aperiodic", m] for m in (LARGE, LARGEST))
+    fix, level = "name-first", exported("one-line-fix", "complexity", "formatter")
     assert list(gains.index[gains.p_holm < 0.05]) == [("aperiodic", LARGE, "ruler")]
     assert (gains.difference["aperiodic"] > 0).all() and largest.low[fix] < 0
     swaps = exported("swaps-against-rules", "b")
     assert len(swaps) == 12 and (swaps.difference["first value"] < 0).all()
     models = level.loc["periodic"].query("model != 'No model'")
     assert ((models.low < models.chance) & (models.chance < models.high)).all()
+    best = level.loc["aperiodic"].query("model != 'No model'").accuracy.max()
+    exact = exported("near-miss-in-float32").iloc[0]
     sentences = [
         f"by {points(large.difference.ruler)} for the 360M",
         f"1.7B's {points(largest.difference.ruler)} points",
         f"360M {points(large.difference[fix])} points",
         f"p = {large.p_holm[fix]:.4f}), and the 1.7B {points(largest.difference[fix])},",
-        f"gets {level.accuracy['aperiodic', 'first value'].item():.0%} of these",
+        f"gets {level.accuracy['aperiodic', 'ever written'].item():.0%} of those",
+        f"best model {best:.0%}",
+        f"gain is {points(exact.difference)} points, with a corrected p of {exact.p_holm:.3f}",
     ]
     check({"6": sentences})
