@@ -144,7 +144,8 @@ def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder):
         (tmp_path / f"{name}.csv").write_text("".join(lines))
     options = f"--questions {tmp_path}/val --examples {tmp_path}/dev --templates 2 --orders 2"
     options += f" --columns question,A,B,C,D,answer --by subject --report --out {tmp_path}/out"
-    assert main(["run", str(tiny_folder), *options.split()]) == 0
+    with pytest.warns(UserWarning, match="2 formats cannot tell the factors apart"):
+        assert main(["run", str(tiny_folder), *options.split()]) == 0
     page = (tmp_path / "out/report.html").read_text()
     for part in ("n = 16 problems", "Solved examples: 1", "The order of the choices", "in parts"):
         assert part in page

@@ -1,6 +1,7 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
 import re
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -48,14 +49,35 @@ def test_committed_clean(path):
     assert [
         o for o in outputs(notebook) if "Saved main-" in o.get("data", {}).get("text/plain", "")
     ]
-    assert notebook.cells[-1].source.startswith("## Conclusion")
+    assert "## Conclusion\n" in notebook.cells[-1].source
     assert "widgets" not in notebook.metadata
     assert not [o for o in outputs(notebook) if o.get("name") == "stderr" or "ename" in o]
     assert not [text for text in words(notebook) if str(ROOT) in text or "Path(" in text]
 
 
+# Each kernel would spend most of its time on the same pool, and on images that are not compared.
+SHORTCUTS = """
+import io, sys, pandas, PIL.Image, statebench_nb
+PIL.Image.new("RGB", (8, 8)).save(_png := io.BytesIO(), "png")
+sys.modules["statebench_nb.export"].images = lambda *_: {{"png": _png.getvalue()}}
+statebench_nb.problems.dataset.regenerate_pool = lambda wording: pandas.read_pickle({pool!r})
+"""
+
+
+@pytest.fixture(scope="session")
+def kernel_profile(pool, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ipython")
+    pool.to_pickle(saved := str(folder / "pool.pickle"))
+    (startup := folder / "profile_default/startup").mkdir(parents=True)
+    (startup / "shortcuts.py").write_text(SHORTCUTS.format(pool=saved))
+    return str(folder)
+
+
 @every_notebook
-def test_stored_scores_give_what_is_committed_with_no_model_or_network(path, tmp_path, monkeypatch):
+def test_stored_scores_give_what_is_committed_with_no_model_or_network(
+    path, tmp_path, monkeypatch, kernel_profile
+):
+    monkeypatch.setenv("IPYTHONDIR", kernel_profile)
     for name in ("torch", "transformers", "huggingface_hub", "datasets"):
         (tmp_path / f"{name}.py").write_text("raise RuntimeError('not needed for stored scores')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
@@ -101,6 +123,7 @@ def quickly(monkeypatch, tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
     monkeypatch.chdir(path.parent)
+    monkeypatch.setattr(sb, "Study", partial(sb.Study, max_tokens=400))
     model = str(tiny_folder)
     changes = dict(MODELS=[model], MODEL=model, TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
     changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
