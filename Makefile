@@ -8,14 +8,17 @@ READY := $(if $(filter .venv/bin/,$(BIN)),.venv/.installed)
 # The install leaves compiling to the first import, which must then be allowed to keep the result.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: analysis test lint lab scores benchmark
+.PHONY: analysis test test-slow lint lab scores benchmark
 
 analysis: $(READY)  ## run the notebooks and write figures/
 	$(BIN)python scripts/analysis.py --jobs $(JOBS)
 
 # The tests' models are too small to use a second thread, so the cores go to separate tests.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal -m "not slow"
+
+test-slow: $(READY)  ## a browser, llama.cpp, lm-eval, the wheel, lost workers and long prompts
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal -m slow
 
 lint: $(READY)
 	$(BIN)ruff check .

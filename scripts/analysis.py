@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import nbformat
-from executing import execute
+from running import execute
 
 ROOT = Path(__file__).resolve().parents[1]
 ABOUT = (

@@ -51,6 +51,7 @@ def jupyterlab(folder, notebook, width=1280):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_score_save_browse_and_make_a_mistake(tiny_folder, tmp_path, monkeypatch):
     from playwright.sync_api import expect
 

@@ -64,7 +64,7 @@ main(["run", "--help"])
 
 WITHOUT_A_CLONE = """
 import os, pathlib
-from executing import execute
+from running import execute
 from statebench_nb.scoring.committed import CHECKOUT
 assert CHECKOUT is None
 del os.environ["STATEBENCH_FIGURES"]
@@ -100,6 +100,7 @@ def test_stopping_when_decided(tmp_path):
     assert "anytime intervals" in (tmp_path / "flips.txt").read_text()
 
 
+@pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
     alone = ["--no-deps", "--no-index"]
@@ -138,14 +139,15 @@ def test_no_link_is_dead_after_init(tmp_path):
     ]
 
 
-def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder):
+@pytest.mark.filterwarnings("always:There is no table")
+def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder, capsys):
     for name, count in dict(a_val=8, b_val=8, a_dev=1, b_dev=1).items():
         lines = (f"<b>{name} {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(count))
         (tmp_path / f"{name}.csv").write_text("".join(lines))
     options = f"--questions {tmp_path}/val --examples {tmp_path}/dev --templates 2 --orders 2"
     options += f" --columns question,A,B,C,D,answer --by subject --report --out {tmp_path}/out"
-    with pytest.warns(UserWarning, match="2 formats cannot tell the factors apart"):
-        assert main(["run", str(tiny_folder), *options.split()]) == 0
+    assert main(["run", str(tiny_folder), *options.split()]) == 0
+    assert "2 formats cannot tell the factors apart" in capsys.readouterr().err
     page = (tmp_path / "out/report.html").read_text()
     for part in ("n = 16 problems", "Solved examples: 1", "The order of the choices", "in parts"):
         assert part in page

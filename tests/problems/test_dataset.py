@@ -90,6 +90,7 @@ for options in (dict(revision="main"), dict(family="periodic"), dict(revision="v
     assert not [name for name in hub.downloads if "tokens_8k" in name]
 
 
+@pytest.mark.slow
 def test_an_unreachable_hub(hub, tmp_path):
     hub.__exit__()
     code = """

@@ -119,11 +119,17 @@ def quickly(monkeypatch, tmp_path):
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
 
 
-@pytest.mark.parametrize("path", notebooks.paths()[2:], ids=lambda path: path.stem)
+def slow_if_long(path):
+    long = path.parent.name == "appendix" or path.name.startswith("6")
+    return pytest.param(path, id=path.stem, marks=[pytest.mark.slow] if long else [])
+
+
+@pytest.mark.parametrize("path", list(map(slow_if_long, notebooks.paths()[2:])))
 @pytest.mark.filterwarnings("ignore")
 def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
     monkeypatch.chdir(path.parent)
-    monkeypatch.setattr(sb, "Study", partial(sb.Study, max_tokens=400))
+    if path.name.startswith("6"):  # it has no setting for the length of its last section's prompts
+        monkeypatch.setattr(sb, "Study", partial(sb.Study, max_tokens=400))
     model = str(tiny_folder)
     changes = dict(MODELS=[model], MODEL=model, TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
     changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
@@ -152,6 +158,7 @@ def test_the_format_gap_after_the_stop_button_and_again(tiny_folder, monkeypatch
     assert (part.interval[0], whole.interval[0]) == ("anytime", "Wilson")
 
 
+@pytest.mark.slow
 def test_a_training_run_as_your_model(tmp_path, quickly):
     for step in (10, 20):
         tiny.save(tmp_path / f"run/checkpoint-{step}", seed=step)

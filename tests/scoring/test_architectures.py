@@ -182,6 +182,7 @@ print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in Linux's units")
 @pytest.mark.parametrize("kind", ["llama", "mistral"])
+@pytest.mark.slow
 def test_a_long_prompt_and_a_large_vocabulary_take_under_a_gigabyte(kind):
     # One square mask would take 3.6 GB, and logits for every position 18 GB.
     settings = ARCHITECTURES[kind] | dict(vocab_size=152_000, max_position_embeddings=32768)

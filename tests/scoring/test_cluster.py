@@ -51,6 +51,7 @@ def test_each_worker_loads_once_and_needs_no_shared_disk(
     assert Shelf(scores.revision[0]).folder.is_dir()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway(client, expected, monkeypatch):
     victim, add, stored = min(client.run(os.getpid).values()), Shelf.add, []
 
@@ -73,6 +74,7 @@ def test_an_error_on_a_worker_reaches_the_user(client, tmp_path):
         sb.score(ROWS, folder, client=client)
 
 
+@pytest.mark.slow
 def test_no_worker_is_left(tiny_folder, monkeypatch):
     from statebench_nb.scoring import cluster
 

@@ -17,6 +17,7 @@ import statebench_nb as sb
 
 
 @pytest.mark.skipif(not find_spec("lm_eval"), reason="needs the lm-eval extra")
+@pytest.mark.slow
 def test_round_trip(tmp_path, pool, tiny_folder):
     awkward = tiny.rows(9, 9, 9).assign(
         instance_id=["007", "1e5", "2024-01-01"],

@@ -40,6 +40,7 @@ def llama_server(*options):
 
 
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server")
+@pytest.mark.slow
 def test_a_real_llama_server(tmp_path):
     import gguf_file
 
@@ -191,6 +192,7 @@ def test_what_newer_hosted_models_refuse(server, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server")
+@pytest.mark.slow
 def test_the_switches_of_a_real_llama_server(tmp_path):
     import gguf_file
 
