@@ -1,5 +1,6 @@
 """Time a whole command, in a process of its own."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,8 +9,10 @@ from pathlib import Path
 
 def timed(*arguments: object) -> tuple[float, str]:
     """The seconds that Python takes with these arguments, and what it prints."""
-    start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    command = [sys.executable, *map(str, arguments)]
+    quiet = os.environ | {"HF_UPDATE_DOWNLOAD_COUNTS": "0"}  # or `datasets` waits for a counter
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=quiet)
     return time.perf_counter() - start, done.stdout
 
 

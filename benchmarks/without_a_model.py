@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import statebench_nb as sb
-from statebench_nb.scoring.store import OWN_TOKENS, Shelf, score_key
+from statebench_nb.scoring.store import RELEASE, TOKEN_RULES, Shelf, score_key
 
 
 def large_spread() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     rows, commit = pd.concat(copies)[:50_000], "0" * 40
     filling = {"token_logliks": [[-0.5] * 60] * 5, "prompt_tokens": 1}  # only their size matters
     keys = [
-        score_key(commit, "float32" + OWN_TOKENS, r.prefix, "\n", r.choices)
+        score_key(commit, "float32" + TOKEN_RULES[RELEASE], r.prefix, "\n", r.choices)
         for r in rows.itertuples()
     ]
     with tempfile.TemporaryDirectory() as store:

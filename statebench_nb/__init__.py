@@ -35,4 +35,4 @@ from .scoring.servers.server import Server
 from .study import Study
 from .watch import watch
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

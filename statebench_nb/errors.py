@@ -109,7 +109,9 @@ def explained(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
+def uninterrupted(
+    message: str = "Stopped before any scoring. Run it again to go on.",
+) -> Iterator[None]:
     """Hold back a stop until the end. torch, once half imported, cannot be imported again."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -121,4 +123,4 @@ def uninterrupted() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGINT, handler)
     if stops:
-        raise Interrupted("Stopped before any scoring. Run it again to go on.")
+        raise Interrupted(message)

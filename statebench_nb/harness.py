@@ -14,11 +14,11 @@ import pandas as pd
 import yaml
 
 from .errors import InputError, NotFound, warn
-from .export import write
 from .problems.plan import digest
 from .questions.files import located
 from .rows import REQUIRED, SCORED, Row, check_rows, describe, optional
 from .tokenizer import TokenizerLike, load_tokenizer
+from .writer import write
 
 
 def export_task(

@@ -8,7 +8,7 @@ import statebench_nb as sb
 
 from .analysis.grading import RULES
 from .problems.traces import FAMILIES
-from .scoring.scores import DTYPES
+from .scoring.run import DTYPES
 
 MODULAR = ("spreadsheet-cells-modular", "integer-code-modular")
 JOINERS = {"newline": "\n", "space": " ", "none": ""}
@@ -112,10 +112,11 @@ def parser() -> argparse.ArgumentParser:
     add("--shots", type=_positive, metavar="N", help="after this many solved problems")
     add("--lettered", action="store_true", help="list the choices, and score the letter")
 
-    add = command.add_argument_group("stopping, on the first two formats").add_argument
+    add = command.add_argument_group("stopping early, by the first two formats").add_argument
     add("--until", choices=("finished", "decided"), default="finished", help="(finished)")
     add("--margin", type=float, help="a gap shown to be smaller also decides, such as 0.1")
     add("--seconds", type=float, help="stop after this long, and report what there is")
+    add("--finished", action="store_true", help="do no more work, and report what is finished")
 
     add = command.add_argument_group("scoring").add_argument
     add(

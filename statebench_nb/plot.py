@@ -1,5 +1,6 @@
 """Our tables as figures. What is on the screen is what is saved."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .analysis.groups import keys_of
+from .analysis.results import estimates
 from .drawing import GUIDE as GUIDE
 from .drawing import MOST_ROWS as MOST_ROWS
 from .drawing import add_legend, intervals, plain
@@ -15,8 +17,8 @@ from .errors import InputError
 from .looks import STYLE as STYLE
 from .looks import looks as looks
 from .looks import styled
-from .printing import spelled
-from .rows import listed, name, require
+from .printing import count, spelled
+from .rows import Row, listed, name, require
 from .scoring.folders import STEP
 
 
@@ -34,14 +36,16 @@ def accuracy(
     >>> ax = sb.plot.accuracy(sb.accuracy(scores), names={"ruler": "Prose"})
     """
     table = require(table, ["model", "formatter", label, "n"])
-    group = [*(["model"] if label != "model" else []), *keys_of(table, "model", label)]
-    if "correct" in table:
-        counts = table.correct.round(1).map("{:.10g}/".format) + table.n.astype(str)
-        unread = table.get("unreadable", 0 * table.n).map(
-            lambda k: f", {k:.0f} unreadable" * (k > 0)
-        )
-        table, options = table.assign(_counts=counts + unread), {"note": "_counts"} | options
-    return intervals(table, _estimate(table), label, "formatter", group=group, ax=ax, **options)
+    group = keys_of(table, "model", label)
+    if label != "model":
+        group.insert(0, "model")
+    if "correct" not in table:
+        return intervals(table, _estimate(table), label, "formatter", group=group, ax=ax, **options)
+    table = table.assign(_counts=list(map(_counts, table.to_dict("records"))))
+    options = {"note": "_counts"} | options
+    drawn = intervals(table, _estimate(table), label, "formatter", group=group, ax=ax, **options)
+    drawn.key = "At right: the problems that are right, of all."
+    return drawn
 
 
 def accuracy_by(
@@ -62,8 +66,9 @@ def accuracy_by(
         table = table.reset_index(drop=True).sort_values(x, kind="stable")
     panel = ["model", *keys_of(table, "model", "formatter", x)]
     axes = intervals(table, x, _estimate(table), "formatter", orient="v", panel=panel, **options)
-    for ax in axes if label else ():
-        ax.set_xlabel(label)
+    if label:
+        for ax in axes:
+            ax.set_xlabel(label)
     return axes
 
 
@@ -81,22 +86,21 @@ def flips(
     >>> ax = sb.plot.flips(flips)
     """
     table = require(table, ["a", "b", "only_a", "only_b", *listed(label)])
-    group = [
-        c
-        for c in ["model", *keys_of(table, "model", "a", "b", *listed(label))]
-        if c in table and c != label
-    ]
+    keys = ["model", *keys_of(table, "model", "a", "b", *listed(label))]
+    group = [column for column in keys if column in table and column != label]
     table, options = _with_pairs(table, options)
-    counts = [
-        f"+{a:.3g} −{b:.3g}" if a % 1 or b % 1 else f"+{a:.0f} −{b:.0f}"
-        for a, b in zip(table.only_a, table.only_b, strict=True)
-    ]
+    if label:
+        group.append("_pair")
     hue = "formatter" if "formatter" in [*group, label] else None
-    group += ["_pair"] if label else []
-    table = table.assign(_counts=counts)
-    return intervals(
+    palette = options.get("palette")
+    if isinstance(palette, Mapping) and table._pair.isin(list(palette)).any():
+        hue = "_pair"
+    table = table.assign(_counts="+" + table.only_a.map(count) + " −" + table.only_b.map(count))
+    drawn = intervals(
         table, "difference", label or "_pair", hue, group=group, note="_counts", ax=ax, **options
     )
+    drawn.key = "At right: the problems that favour the first side (+) and the second (−)."
+    return drawn
 
 
 def spread(table: pd.DataFrame, ax: Axes | None = None, **options: Any) -> Axes:
@@ -110,22 +114,14 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **options: Any) -> Axes:
     >>> ax = sb.plot.spread(sb.spread(scores))
     """
     table = require(table, ["model", "best", "worst", "expected"])
-    ends = [
-        f"{100 * worst:.0f}–{best:.0%}" for worst, best in zip(table.worst, table.best, strict=True)
-    ]
+    ends = (100 * table.worst).map("{:.0f}–".format) + table.best.map("{:.0%}".format)
+    table = table.assign(_ends=ends)
     group = keys_of(table, "model")
-    drawn = intervals(
-        table.assign(_ends=ends), "spread", "model", group=group, note="_ends", ax=ax, **options
-    )
+    drawn = intervals(table, "spread", "model", group=group, note="_ends", ax=ax, **options)
+    drawn.key = "At right: the worst and the best format's accuracy."
     with styled():
-        drawn.barh(
-            drawn.rows._at,
-            drawn.rows.expected,
-            0.7,
-            color="0.82",
-            zorder=0,
-            label="Noise alone, on average",
-        )
+        noise = {"height": 0.7, "color": "0.82", "zorder": 0, "label": "Noise alone, on average"}
+        drawn.barh(drawn.rows._at, drawn.rows.expected, **noise)
         drawn.set(xlim=(0, None), xlabel="Best minus worst format, in points")
         add_legend([drawn], [], outside=ax is None)
     return drawn
@@ -141,18 +137,19 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
 
     >>> ax = sb.plot.over_checkpoints(flips.assign(model=["run@step10", "run@step20"]))
     """
-    parts = (
-        require(table, ["model"])
-        .model.astype(str)
-        .str.extract(rf"^(.*?)[@/\\_-]?{STEP}(?!.*{STEP})")
-    )
-    if len(stepless := table.model[parts[1].isna()]):
+    table = require(table, ["model"])
+    # The run's name, and then the last step that the model's name states.
+    parts = table.model.astype(str).str.extract(rf"^(.*?)[@/\\_-]?{STEP}(?!.*{STEP})")
+    stepless = table.model[parts[1].isna()]
+    if len(stepless):
         raise InputError(
             f"{stepless.iloc[0]} states no step, as name@step1000 or checkpoint-1000 would."
         )
     table = table.assign(_run=parts[0].map(name), step=parts[1].astype(int))
-    table, options = _with_pairs(table, options) if "a" in table else (table, options)
-    hue = "_pair" if "a" in table else "formatter"
+    hue = "formatter"
+    if "a" in table:
+        table, options = _with_pairs(table, options)
+        hue = "_pair"
     panel = ["_run", *keys_of(table, "_run", "step", hue)]
     axes = intervals(
         table, "step", _estimate(table), hue, orient="v", lines=True, panel=panel, **options
@@ -168,17 +165,40 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
 
 
 def _estimate(table: pd.DataFrame) -> str:
-    if len(found := table.columns.intersection(["accuracy", "probability", "difference"])) != 1:
+    estimated = set(filter(None, estimates(table)))
+    columns = estimated or set(table) & {"accuracy", "probability", "difference"}
+    if len(columns) != 1:
         raise InputError("Draw a table of accuracies, of probabilities or of flips; one at a time.")
-    return found[0]
+    return columns.pop()
+
+
+def _counts(row: Row) -> str:
+    text = f"{count(row['correct'])}/{row['n']}"
+    if row.get("unreadable", 0) > 0:
+        text += f", {count(row['unreadable'])} unreadable"
+    if row.get("cut_off", 0) > 0:
+        text += f", {count(row['cut_off'])} cut off"
+    return text
 
 
 def _with_pairs(
     table: pd.DataFrame, options: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    a, b = (spelled(table, side, options.get("names"), plain) for side in "ab")
+    """With each comparison's name in `_pair`, and the colour of a side that a palette names."""
+    a = spelled(table, "a", options.get("names"), plain)
+    b = spelled(table, "b", options.get("names"), plain)
     pairs = a + " − " + b
-    names = dict(options.get("names") or {}) | dict(
-        zip(pairs, pairs, strict=True)
-    )  # spelled already
-    return table.assign(_pair=pairs), options | {"names": names}
+    spelled_already = dict(zip(pairs, pairs, strict=True))
+    options = options | {"names": dict(options.get("names") or {}) | spelled_already}
+    palette = options.get("palette")
+    if isinstance(palette, Mapping):
+        # The side that differs from row to row goes last, and so wins.
+        sides = [table.b, b, table.a, a] if b.nunique() == 1 else [table.a, a, table.b, b]
+        by_pair = {
+            pair: palette[side]
+            for column in sides
+            for pair, side in zip(pairs, column, strict=True)
+            if side in palette
+        }
+        options["palette"] = by_pair | dict(palette)
+    return table.assign(_pair=pairs), options

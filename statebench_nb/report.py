@@ -19,12 +19,13 @@ from .analysis.groups import By, stopped_on_data
 from .analysis.spread import rankings, spread
 from .analysis.tables import accuracy, compare
 from .errors import InputError, warn
-from .export import figure_of, images, write
-from .printing import compact
+from .export import figure_of, images
+from .printing import ANY_P, compact
 from .questions.formats import FACTORS
 from .rows import require
 from .scoring.backends import Models
 from .study import Study
+from .writer import write
 
 Tables = dict[str, pd.DataFrame]
 DRAWN = {"accuracy": plot.accuracy, "flips": plot.flips, "spread": plot.spread}
@@ -62,6 +63,7 @@ _SECTIONS = {
     "spread-by": ("The spread, in parts", "These p are not corrected."),
     "rankings-by": ("The lead, in parts", "These p are not corrected."),
 }
+TABLES = (*_SECTIONS, "accuracy-by")
 
 
 def report(
@@ -137,10 +139,11 @@ def _parts(scores: pd.DataFrame, rule: str, tables: Tables) -> Iterator[str]:
             plt.close(figure)
             size = f'width="{130 * figure.get_figwidth():.0f}" alt="{heading}"'
             yield f'<img src="data:image/png;base64,{b64encode(png).decode()}" {size}>'
-            yield f"<small>{escape(caption(table))}</small><details><summary>Its numbers</summary>"
-            yield f"{show.as_html(*compact(table))}</details>"
+            method = caption(table.drop(columns=list(ANY_P), errors="ignore"))
+            yield f"<small>{escape(method)}</small><details><summary>Its numbers</summary>"
+            yield f"{show.as_html(compact(table))}</details>"
         else:
-            yield show.as_html(*compact(table))
+            yield show.as_html(compact(table))
     yield "<h2>The formats</h2><p>The shortest question in each, as the first model saw it.</p>"
     own = scores[scores.model == scores.model.iloc[0]].reset_index(drop=True)
     shortest = own[own.instance_id == own.instance_id[own.prefix.str.len().idxmin()]]

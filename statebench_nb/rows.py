@@ -16,7 +16,7 @@ REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_ind
 # What `score` adds, and what `grade` adds.
 SCORED = (
     *("model", "revision", "dtype", "joiner", "logliks", "prompt_tokens", "choice_tokens"),
-    *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "ended"),
+    *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "ended", "unchecked"),
 )
 GRADED = ("answer", "correct", "tie", "probability", "margin", "credit", "chance", "rule")
 # Scores that differ in one of these answer different questions, so each splits every table.
@@ -25,13 +25,15 @@ SETTINGS = (
     *("rule", "joiner", "dtype", "source", "wording", "dataset_revision", "revision"),
 )
 DEFAULTS = {"asked": "plain", "vary": "values", "query": "all"}  # for rows that do not say
+# Text that a spreadsheet would run. A plain number is harmless.
+FORMULA = re.compile(r"(?!-\d*\.?\d+\Z)(\s*[=+\-@]|[\t\r])")
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
 
 
 def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:
     """A DataFrame or a `datasets.Dataset`, as a DataFrame that has rows and these columns."""
     if hasattr(table, "column_names") and hasattr(table, "to_dict"):
-        table = pd.DataFrame(table.to_dict())
+        table = _from_dataset(table)
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Give a DataFrame or a Dataset; not this {type(table).__name__}.")
     if not table.columns.is_unique:
@@ -41,6 +43,36 @@ def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:
     if table.empty:
         raise InputError("The table has no rows.")
     return table
+
+
+def _from_dataset(dataset: Any) -> pd.DataFrame:
+    """What `dataset[i]` shows, with each class under its name."""
+    stored = dataset.with_format(None)
+    if getattr(dataset, "format", {}).get("type") != "custom":
+        table = pd.DataFrame(stored.to_dict())
+        features = dict(dataset.features or {})
+    else:  # a transform, after which only a column that it left alone still holds its classes
+        table = pd.DataFrame(dataset[at] for at in range(len(dataset)))
+        kept = [c for c in table if c in stored.features and table[c].tolist() == list(stored[c])]
+        features = {column: dataset.features[column] for column in kept}
+    for column, feature in features.items():
+        if "ClassLabel" not in repr(feature):
+            continue
+        table[column] = [_class_names(cell, feature) for cell in table[column].astype(object)]
+        if column == "correct_choice_index" and table[column].str.isdecimal().all():
+            table[column] = table[column].astype(int)
+    return table
+
+
+def _class_names(cell: Any, feature: Any) -> Any:
+    """A class's number says only where its name sorts, and -1 stands for no class."""
+    if hasattr(feature, "names"):
+        return feature.names[int(cell)] if pd.notna(cell) and cell >= 0 else None
+    if isinstance(cell, dict) and isinstance(feature, dict):
+        return {key: _class_names(part, feature[key]) for key, part in cell.items()}
+    if isinstance(cell, list) and hasattr(feature, "feature"):
+        return [_class_names(part, feature.feature) for part in cell]
+    return cell
 
 
 def whole(least: int, **numbers: Any) -> None:
@@ -106,7 +138,9 @@ def bare(row: Row) -> Row:
 
 
 def describe(table: pd.DataFrame, position: int) -> str:
-    return f"{table.instance_id.iloc[position]} ({table.formatter.iloc[position]})"
+    row = table.iloc[position]
+    text = str(row.get("instance_id", position))
+    return f"{text} ({row.formatter})" if "formatter" in row else text
 
 
 def is_index(label: object, count: int) -> bool:

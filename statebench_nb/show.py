@@ -1,6 +1,7 @@
 """Notebook output: tables, and the problems behind a count. What is passed in is shown as text."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import islice
@@ -13,7 +14,7 @@ from .analysis.captions import RANKED_BY
 from .analysis.grading import grade, outcomes, ranked_values
 from .analysis.groups import keys_of
 from .analysis.pairs import Side, matched
-from .printing import Names, compact
+from .printing import Names, Printed, compact
 from .printing import readable as readable
 from .rows import DEFAULTS, REQUIRED, SETTINGS, Row, optional, require
 from .rows import name as name
@@ -39,10 +40,9 @@ def table(results: pd.DataFrame, shares: Iterable[str] = (), names: Names = None
     >>> sb.show.table(flips)
     {...+59 [46, 69]...}
     """
-    shown, said = compact(results, shares, names)
-    display(
-        page(as_html(shown, said), f"{shown.to_string(index=False)}\n{said}".rstrip()), raw=True
-    )
+    printed = compact(results, shares, names)
+    plain = f"{printed.cells.to_string(index=False)}\n{printed.caption}".rstrip()
+    display(page(as_html(printed), plain), raw=True)
 
 
 def problem(row: pd.Series | pd.DataFrame) -> None:
@@ -196,11 +196,13 @@ def page(markup: str, plain: str) -> dict[str, str]:
     return {"text/html": html, "text/plain": plain}
 
 
-def as_html(shown: pd.DataFrame, said: str) -> str:
+def as_html(printed: Printed) -> str:
     with pd.option_context("display.max_colwidth", None):
-        markup = shown.to_html(index=False, border=0)
-    markup = markup.replace("<td>", '<td style="white-space:nowrap">')
-    return f'<div style="overflow-x:auto" tabindex="0">{markup}</div><small>{escape(said)}</small>'
+        markup = printed.cells.to_html(index=False, border=0)
+    # An estimate stays on one line with its interval. Other text may wrap.
+    markup = re.sub(r"<td>(?=[^<]{1,24}</td>)", '<td style="white-space:nowrap">', markup)
+    scrolling = f'<div style="overflow-x:auto" tabindex="0">{markup}</div>'
+    return f"{scrolling}<small>{escape(printed.caption)}</small>"
 
 
 def in_columns(graded: pd.DataFrame, on: str = "formatter") -> dict[str, str]:

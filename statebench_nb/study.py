@@ -28,11 +28,11 @@ from .problems.wording import FormatLike, find_format
 from .questions.own_rows import load
 from .rows import listed, name, require
 from .scoring.answers import answer
-from .scoring.backends import Models
+from .scoring.backends import Models, model_list
 from .scoring.committed import is_committed
 from .scoring.recording import record
-from .scoring.run import run
-from .scoring.scores import as_list, jobs_for
+from .scoring.run import Options, finished_part, jobs_for, run
+from .scoring.tasks import Likelihoods
 from .watch import watch
 
 _OPTIONS = ("tokenizer", "dtype", "device", "trust_remote_code", "skip_too_long")
@@ -74,7 +74,7 @@ class Study:
     ) -> None:
         if unknown := sorted(set(options) - set(_OPTIONS)):
             raise InputError(f"Study has no option {unknown[0]}; it has {', '.join(_OPTIONS)}.")
-        self.models, self.every, self.max_tokens = as_list(models), every, max_tokens
+        self.models, self.every, self.max_tokens = model_list(models), every, max_tokens
         self.store, self.size, self.source, self.tag, self._folder = (
             store,
             size,
@@ -111,7 +111,7 @@ class Study:
         """Where `save` writes. It follows the settings."""
         if self._folder:
             return Path(self._folder).expanduser()
-        models, sampled = as_list(self.models), (self.every, self.max_tokens, self.source)
+        models, sampled = model_list(self.models), (self.every, self.max_tokens, self.source)
         stock = sampled == (20, 3000, "regenerated") and all(map(is_committed, models))
         if stock and (tracked := os.environ.get("STATEBENCH_PUBLISH")):  # by `make analysis`
             return Path(tracked)
@@ -129,24 +129,28 @@ class Study:
         *,
         joiner: str = "\n",
         pmi: bool = False,
+        finished: bool = False,
     ) -> pd.DataFrame:
-        """`score`, after checking the labels. An interrupt gives the problems that are finished.
+        """`score`, after checking the labels.
 
         Args:
             rows: A table of prompts and choices.
             models: In place of the study's.
             joiner: The text between prompt and choice.
             pmi: Also score the choices with no prompt, for `rule="pmi"`.
+            finished: Do no more work, and give the problems that every model has finished.
 
         >>> len(sb.Study(sb.MODELS).score(rows))
         456
         """
-        options, models = dict(self.options), self.models if models is None else models
-        which = {key: options.pop(key) for key in _OPTIONS[:2] if key in options}
-        jobs = jobs_for(rows, models, joiner, pmi, self.store, **which)
+        options = Options.of(self.options)
+        models = self.models if models is None else models
+        jobs = jobs_for(rows, models, Likelihoods(joiner, pmi), self.store, options)
+        if finished:
+            return finished_part(jobs, options)
         if any(job.pending for job in jobs):
             _check_labels(jobs[0].rows)
-        return run(jobs, stoppable=True, **options)
+        return run(jobs, options, stoppable=True)
 
     def answer(
         self, rows: pd.DataFrame, models: Models | None = None, **options: Any

@@ -1,6 +1,7 @@
 """A model's tokenizer, with the rules that its makers published."""
 
 import copy
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 TokenizerLike = Union[str, Path, "PreTrainedTokenizerBase", None]
+HUB_NAME = r"(\w[\w.-]*/)?\w[\w.-]*"
 
 
 def load_tokenizer(
@@ -24,19 +26,21 @@ def load_tokenizer(
     with uninterrupted():
         from transformers import AutoTokenizer
 
-    folder = Path(source).expanduser()
-    name, _, revision = (str(folder), "", "") if folder.is_dir() else str(source).partition("@")
     missing = ModelError(
         f"{source} has no tokenizer files (tokenizer.json). Pass tokenizer=, or save one beside "
         "its weights with tokenizer.save_pretrained."
     )
-    if folder.is_dir() and not any(
-        re.search(r"token|vocab|tekken|\.model", p.name) for p in folder.iterdir()
-    ):
-        raise missing
+    folder = Path(source).expanduser()
+    if folder.is_dir():
+        if not any(re.search(r"token|vocab|tekken|\.model", p.name) for p in folder.iterdir()):
+            raise missing
+        name, revision = str(folder), ""
+    else:
+        name, _, revision = str(source).partition("@")
     with explained(str(source)):
-        options = {"revision": revision or None, "trust_remote_code": trust_remote_code}
-        tokenizer = AutoTokenizer.from_pretrained(name, **options)
+        tokenizer = AutoTokenizer.from_pretrained(
+            name, revision=revision or None, trust_remote_code=trust_remote_code
+        )
     # With no files to read, transformers makes up a tokenizer of little but special tokens.
     if len(tokenizer) < len(tokenizer.all_special_ids) + 16:
         raise missing
@@ -44,32 +48,122 @@ def load_tokenizer(
     return tokenizer
 
 
-def as_published(tokenizer: "PreTrainedTokenizerBase") -> "PreTrainedTokenizerBase":
-    """Itself; or a copy that splits text as its tokenizer.json says, where it does not.
+def as_published(
+    source: TokenizerLike, trust_remote_code: bool = False
+) -> "PreTrainedTokenizerBase":
+    """The tokenizer; or a copy that follows its own files, where it does not.
 
-    transformers rebuilds some tokenizers from their class, and so drops such rules as SmolLM2's
-    for digits. The start token, added tokens and chat template stay as they were loaded.
+    transformers rebuilds some tokenizers from their class. That drops such rules as SmolLM2's for
+    digits, and a start token that only tokenizer_config.json asks for. What the user set is kept.
     """
-    from huggingface_hub import try_to_load_from_cache
     from tokenizers import Tokenizer
 
-    name, vocabulary = tokenizer.name_or_path, tokenizer.init_kwargs.get("vocab_file")
+    tokenizer: Any = load_tokenizer(source, trust_remote_code)
+    file = _tokenizer_json(tokenizer)
+    if not file:
+        return _without_dropout(tokenizer)
+    published = Tokenizer.from_file(str(file))
+    rules = _rules(tokenizer.backend_tokenizer)
+    lacking = [step for step, rule in _rules(published).items() if rule != rules[step]]
+    lacks_start = _asks_for_start_token(file.parent) and not opening(tokenizer)
+    if (lacking or lacks_start) and not isinstance(source, str | Path):
+        # The user loaded it, and has set whatever differs from one that is loaded with no options.
+        stock = type(tokenizer).from_pretrained(file.parent)
+        if rules != _rules(stock.backend_tokenizer):
+            lacking = []
+        if _start_setting(tokenizer) != _start_setting(stock):
+            lacks_start = False
+        if lacking or lacks_start:
+            tokenizer = copy.deepcopy(tokenizer)
+    for step in lacking:
+        setattr(tokenizer.backend_tokenizer, step, getattr(published, step))
+    if lacks_start:
+        tokenizer.add_bos_token = True
+    return _without_dropout(tokenizer)
+
+
+def as_in_release_0_4(tokenizer: "PreTrainedTokenizerBase") -> "PreTrainedTokenizerBase":
+    """To check what that release stored. It took only two steps from tokenizer.json, and always."""
+    from tokenizers import Tokenizer
+
+    file = _tokenizer_json(tokenizer)
+    if not file:
+        return tokenizer
+    published = Tokenizer.from_file(str(file))
+    if _splitting(published) == _splitting(tokenizer.backend_tokenizer):
+        return tokenizer
+    restored = copy.deepcopy(tokenizer)
+    restored.backend_tokenizer.normalizer = published.normalizer
+    restored.backend_tokenizer.pre_tokenizer = published.pre_tokenizer
+    return restored
+
+
+def opening(tokenizer: "PreTrainedTokenizerBase") -> list[int]:
+    """The special tokens that the tokenizer puts before a text. Those after it are not wanted."""
+    marked = tokenizer("a", return_special_tokens_mask=True)
+    mask = marked["special_tokens_mask"]
+    return list(marked["input_ids"][: mask.index(0) if 0 in mask else 0])
+
+
+def processors_template(tokenizer: "PreTrainedTokenizerBase") -> str | None:
+    """The chat template in chat_template.json, which transformers reads only for a processor."""
+    from transformers.utils import cached_file
+
+    file = cached_file(
+        tokenizer.name_or_path,
+        "chat_template.json",
+        revision=getattr(tokenizer, "loaded_revision", None),
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+    return json.loads(Path(file).read_bytes()).get("chat_template") if file else None
+
+
+def _tokenizer_json(tokenizer: "PreTrainedTokenizerBase") -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    name = tokenizer.name_or_path
+    if not name or not hasattr(tokenizer, "backend_tokenizer"):
+        return None
+    vocabulary = tokenizer.init_kwargs.get("vocab_file")
     file = Path(Path(vocabulary).parent if vocabulary else name, "tokenizer.json")
-    if not file.is_file() and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+    if not file.is_file() and re.fullmatch(HUB_NAME, name):
         revision = getattr(tokenizer, "loaded_revision", None)
         file = Path(str(try_to_load_from_cache(name, file.name, revision=revision)))
-    if not name or not file.is_file() or not hasattr(tokenizer, "backend_tokenizer"):
-        return tokenizer
-    own, loaded = Tokenizer.from_file(str(file)), tokenizer.backend_tokenizer
-    if _rules(own) == _rules(loaded):
-        return tokenizer
-    loaded = (tokenizer := copy.deepcopy(tokenizer)).backend_tokenizer
-    loaded.normalizer, loaded.pre_tokenizer = own.normalizer, own.pre_tokenizer
+    return file if file.is_file() else None
+
+
+def _splitting(backend: Any) -> list[bytes | None]:
+    steps = (backend.normalizer, backend.pre_tokenizer)
+    return [None if step is None else step.__getstate__() for step in steps]
+
+
+def _rules(backend: Any) -> dict[str, object]:
+    """The steps that decide a text's tokens. An empty setting is the same as none."""
+    normalizer, pre_tokenizer = _splitting(backend)
+    head, _, vocabulary = backend.model.__getstate__().partition(b',"vocab":')  # too long to parse
+    settings = {k: v for k, v in json.loads(head + b"}").items() if v and k != "dropout"}
+    return {
+        "normalizer": normalizer,
+        "pre_tokenizer": pre_tokenizer,
+        "model": (settings, vocabulary),
+    }
+
+
+def _asks_for_start_token(folder: Path) -> bool:
+    config = folder / "tokenizer_config.json"
+    return config.is_file() and json.loads(config.read_bytes()).get("add_bos_token") is True
+
+
+def _start_setting(tokenizer: "PreTrainedTokenizerBase") -> tuple[object, list[int]]:
+    return tokenizer.init_kwargs.get("add_bos_token"), opening(tokenizer)
+
+
+def _without_dropout(tokenizer: "PreTrainedTokenizerBase") -> "PreTrainedTokenizerBase":
+    """Dropout is for training, and cuts one text differently each time."""
+    if hasattr(tokenizer, "backend_tokenizer") and getattr(
+        tokenizer.backend_tokenizer.model, "dropout", None
+    ):
+        tokenizer = copy.deepcopy(tokenizer)
+        tokenizer.backend_tokenizer.model.dropout = None
     return tokenizer
-
-
-def _rules(backend: Any) -> list[bytes | None]:
-    return [
-        None if step is None else step.__getstate__()
-        for step in (backend.normalizer, backend.pre_tokenizer)
-    ]

@@ -17,8 +17,17 @@ from .analysis.tables import compare
 from .errors import InputError
 from .scoring.backends import Models
 from .scoring.job import Job
-from .scoring.run import finished_problems, first_problems, interrupted, places, prepare, progress
-from .scoring.scores import jobs_for
+from .scoring.run import (
+    Options,
+    finished_problems,
+    first_problems,
+    interrupted,
+    jobs_for,
+    places,
+    prepare,
+    progress,
+)
+from .scoring.tasks import Likelihoods
 
 ALPHA = 0.05
 
@@ -69,97 +78,131 @@ def watch(
         raise InputError(f"margin is a fraction between 0 and 1 (ten points is 0.1); not {margin}.")
     if rule == "generated" or on in ("model", "rule"):
         raise InputError("watch compares likelihoods between two kinds of rows, for each model.")
-    end = monotonic() + (np.inf if seconds is None else seconds)
-    which = {key: options.pop(key) for key in ("tokenizer", "revision", "dtype") if key in options}
-    jobs = jobs_for(rows, model, joiner, rule == "pmi", store, **which)
-    tied = _tied(jobs[0].rows)  # so that a mistake shows before any work
-    planned = compare(tied, a, on=on) if b is None else compare(tied, pairs=[(a, b)], on=on)
+    deadline = monotonic() + (np.inf if seconds is None else seconds)
+    loading = Options.of(options)
+    jobs = jobs_for(rows, model, Likelihoods(joiner, pmi=rule == "pmi"), store, loading)
+
+    # The comparisons are tried on blank results, so that a mistake shows before any work.
+    blank = _as_blank_results(jobs[0].rows)
+    planned = compare(blank, a, on=on) if b is None else compare(blank, pairs=[(a, b)], on=on)
     pairs = list(dict.fromkeys(zip(planned.a, planned.b, strict=True)))
-    alpha = ALPHA / len(planned) / len(jobs) if until == "decided" else None
+    test = _Test(ALPHA / len(planned) / len(jobs), rule, margin) if until == "decided" else None
     try:
-        prepare(jobs, True, **options)
+        prepare(jobs, loading, stoppable=True)
     except KeyboardInterrupt:
         raise interrupted(jobs) from None
-    tallies = [_Tally(job, pairs, on, rule, seed, alpha, margin) for job in jobs]
-    count, most, ended = 1, tallies[0].total, "finished"
+
+    tallies = [_Tally(job, pairs, on, seed, test) for job in jobs]
     try:
-        # Until all stop at one number: a model that was decided sooner goes on to the others'.
-        while waiting := [tally for tally in tallies if tally.count != count]:
-            deadline = monotonic() + (end - monotonic()) / len(waiting)
-            if not waiting[0].advance(count, most, deadline):
-                most, ended = waiting[0].count, "out of time"
-            count = waiting[0].count
+        count, ended = _advance_together(tallies, deadline)
     except KeyboardInterrupt:
-        count, ended = min(finished_problems(t.job, t.places) for t in tallies), "interrupted"
-    if ended != "interrupted" and all(tally.decides(count) for tally in tallies):
-        ended = "decided"
-    scores = first_problems(jobs, count, seed)
+        count = min(finished_problems(tally.job, tally.places) for tally in tallies)
+        ended = "interrupted"
+    if not count:
+        raise interrupted(jobs)
     print(f"{ended.capitalize()} after {count:,} of {tallies[0].total:,} problems.")
-    return scores.assign(stopped_on_data=alpha is not None or ended != "finished", ended=ended)
+    could_stop = test is not None or ended != "finished"
+    return first_problems(jobs, count, seed).assign(stopped_on_data=could_stop, ended=ended)
 
 
-def _tied(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows as results that say nothing, to find which of them will be compared."""
+def _as_blank_results(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(model="", correct=False, _row=range(len(rows)))
 
 
-@dataclass
-class _Tally:
-    """One model's flips, problem by problem. What is already stored does not move the stop."""
-
-    job: Job
-    pairs: list[tuple[Side, Side]]
-    on: str
+@dataclass(frozen=True)
+class _Test:
+    alpha: float  # for each comparison
     rule: str
-    seed: int
-    alpha: float | None  # for each comparison; None never decides
     margin: float | None
-    count: int = 0  # the problems at which it has stopped
 
-    def __post_init__(self) -> None:
-        self.places, self.right = places(self.job, self.seed), np.full(len(self.job.rows), np.nan)
+    def decides(self, gaps: np.ndarray) -> bool:
+        """Whether these problems show a gap, or one that is smaller than the margin."""
+        flips = gaps if self.rule == "probability" else np.sign(gaps)
+        only_a = flips.clip(0).sum()
+        only_b = (-flips).clip(0).sum()
+        if p_anytime(only_a, only_b) <= self.alpha:
+            return True
+        if self.margin is None or abs(only_a - only_b) >= self.margin * len(flips):
+            return False
+        edges = (-self.margin, self.margin)
+        return all(excludes(only_a, only_b, len(flips), edge, self.alpha) for edge in edges)
+
+
+class _Tally:
+    """One model's results, problem by problem. What is already stored does not move the stop."""
+
+    def __init__(
+        self, job: Job, pairs: list[tuple[Side, Side]], on: str, seed: int, test: _Test | None
+    ) -> None:
+        self.job = job
+        self.seed = seed
+        self.test = test
+        self.places = places(job, seed)
         self.total = int(self.places.max()) + 1
+        self.outcomes = np.full(len(job.rows), np.nan)
         self.comparisons = []  # for each, the positions of the rows on its two sides
-        sides = list(dict.fromkeys(chain(*self.pairs)))
-        for group in matched(_tied(self.job.rows), sides, self.on):
-            at = group.rows["_row"].to_numpy()
-            both = (group.between(a, b) for a, b in self.pairs)
-            self.comparisons += [(at[x], at[y]) for x, y, _ in both if len(x)]
+        sides = list(dict.fromkeys(chain(*pairs)))
+        for match in matched(_as_blank_results(job.rows), sides, on):
+            positions = match.rows["_row"].to_numpy()
+            for a, b in pairs:
+                rows_a, rows_b, _ = match.between(a, b)
+                if len(rows_a):
+                    self.comparisons.append((positions[rows_a], positions[rows_b]))
 
-    def advance(self, least: int, most: int, deadline: float) -> bool:
-        """Go to the first number of problems that decides, or to `most`. False if time runs out."""
-        self.count, next_look = least, 0.0
-        with closing(progress(self.job, seed=self.seed, longest_first=not self.alpha)) as stream:
-            for _ in chain([0], stream):
-                if self.job.pending and monotonic() < min(next_look, deadline):
-                    continue  # looking must not slow the scoring
-                now, whole = monotonic(), finished_problems(self.job, self.places)
-                self._grade(whole)
-                while self.count <= whole:
-                    if self.count == most or self.decides(self.count):
-                        return True
-                    self.count += 1
-                if whole and now > deadline:
-                    self.count = whole
-                    return False
-                next_look = now + 20 * (monotonic() - now)
-        return True
+    def advance(self, least: int, most: int, deadline: float) -> tuple[int, bool]:
+        """Score up to the first number of problems that decides, or up to `most`.
+
+        Gives that number and True; or the number reached and False, if time runs out.
+        """
+        count = least
+        next_look = 0.0
+        with closing(progress(self.job, seed=self.seed, longest_first=not self.test)) as stream:
+            for _ in chain(["once before any work"], stream):
+                now = monotonic()
+                if self.job.pending and now < min(next_look, deadline):
+                    continue
+                finished = finished_problems(self.job, self.places)
+                self._grade(finished)
+                while count <= finished:
+                    if count == most or self.decides(count):
+                        return count, True
+                    count += 1
+                if finished and now > deadline:
+                    return finished, False
+                next_look = now + 20 * (monotonic() - now)  # looking gets a twentieth of the time
+        return most, True
 
     def decides(self, count: int) -> bool:
-        return all(
-            self.alpha and self._settles(x, y, count, self.alpha) for x, y in self.comparisons
-        )
+        if self.test is None:
+            return False
+        for rows_a, rows_b in self.comparisons:
+            included = np.maximum(self.places[rows_a], self.places[rows_b]) < count
+            gaps = self.outcomes[rows_a] - self.outcomes[rows_b]
+            if not self.test.decides(gaps[included]):
+                return False
+        return True
 
     def _grade(self, count: int) -> None:
-        if self.alpha and (new := (self.places < count) & np.isnan(self.right)).any():
-            self.right[new] = outcomes(as_graded(self.job.table(new), self.rule))
+        new = (self.places < count) & np.isnan(self.outcomes)
+        if self.test and new.any():
+            self.outcomes[new] = outcomes(as_graded(self.job.table(new), self.test.rule))
 
-    def _settles(self, x: np.ndarray, y: np.ndarray, count: int, alpha: float) -> bool:
-        flips = (self.right[x] - self.right[y])[np.maximum(self.places[x], self.places[y]) < count]
-        flips = flips if self.rule == "probability" else np.sign(flips)
-        only_a, only_b, n = flips.clip(0).sum(), (-flips).clip(0).sum(), len(flips)
-        if p_anytime(only_a, only_b) <= alpha:
-            return True
-        if self.margin is None or abs(only_a - only_b) >= self.margin * n:
-            return False
-        return all(excludes(only_a, only_b, n, edge, alpha) for edge in (-self.margin, self.margin))
+
+def _advance_together(tallies: list[_Tally], deadline: float) -> tuple[int, str]:
+    """The number of problems at which all models stop, and why.
+
+    A model that was decided sooner goes on to the others' number, and must be decided there too.
+    """
+    reached = dict.fromkeys(tallies, 0)
+    count = 1
+    most = tallies[0].total
+    ended = "finished"
+    while set(reached.values()) != {count}:
+        waiting = [tally for tally in tallies if reached[tally] != count]
+        share_of_time = (deadline - monotonic()) / len(waiting)
+        count, in_time = waiting[0].advance(count, most, monotonic() + share_of_time)
+        reached[waiting[0]] = count
+        if not in_time:
+            most = count
+            ended = "out of time"
+    return count, "decided" if all(tally.decides(count) for tally in tallies) else ended

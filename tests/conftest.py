@@ -12,6 +12,7 @@ from statebench_nb.problems.regenerate import regenerate_pool
 
 matplotlib.use("Agg")
 os.environ["HF_DATASETS_CACHE"] = tempfile.mkdtemp()
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 ROOT = Path(__file__).resolve().parents[1]

@@ -81,7 +81,9 @@ def run_python(code, endpoint, home):
     settings = dict(HF_ENDPOINT=endpoint, HF_HOME=str(home / "hf"), NO_PROXY="127.0.0.1")
     done = subprocess.run(
         [sys.executable, "-c", code],
-        env=inherited | settings | dict(HF_HUB_DISABLE_TELEMETRY="1"),
+        env=inherited
+        | settings
+        | dict(HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0"),
         cwd=Path(__file__).parent,
         capture_output=True,
         text=True,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import tiny
 from conftest import ROOT
 
 import statebench_nb as sb
+from statebench_nb import starter
 from statebench_nb.cli import main
 
 
@@ -39,6 +41,7 @@ def test_own_rows_with_one_format_and_a_name_like_a_formula(tmp_path, tiny_folde
         ("m --source nowhere", "not a copy"),
         ("m --problems 5000", "5,000 problems were asked for"),
         ("m --problems 0", "not a whole number above 0"),
+        ("m --questions q.csv --joiner space", "Leave out --joiner"),
         ("m --rule best", "invalid choice"),
     ],
 )
@@ -55,6 +58,7 @@ def test_import_and_help_load_nothing_heavy():
 import atexit, sys
 heavy = {"torch", "transformers", "datasets", "seaborn", "statsmodels", "distributed"}
 atexit.register(lambda: print("loaded:", sorted(heavy & set(sys.modules))))
+from statebench_nb import starter
 from statebench_nb.cli import main
 main(["run", "--help"])
 """
@@ -87,10 +91,15 @@ def test_questions_to_a_report_in_one_command_and_no_file_is_lost(tmp_path):
     )
     assert not re.search(r"<script|<link|src=.(?!data:)", page)
 
-    first = (out / "accuracy.csv").read_bytes()
+    first = {path.name: path.read_bytes() for path in out.glob("[!.]*")}
+    assert b"--questions" in first["command.txt"]
     assert main(["run", sb.MODELS[0], "--formats", "ruler", "--out", str(out)]) == 0
-    assert (out / "report.html").read_text() == page
-    assert [path.read_bytes() for path in out.glob("earlier/*/accuracy.csv")] == [first]
+    [earlier] = out.glob("earlier/*")
+    assert {path.name: path.read_bytes() for path in earlier.iterdir()} == first
+    assert {path.name.split(".")[0] for path in out.glob("[!.]*.*")} == {
+        *("command", "scores", "accuracy")
+    }
+    assert "--formats ruler" in (out / "command.txt").read_text()
 
 
 def test_stopping_when_decided(tmp_path):
@@ -100,7 +109,6 @@ def test_stopping_when_decided(tmp_path):
     assert "anytime intervals" in (tmp_path / "flips.txt").read_text()
 
 
-@pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     pip, site = [sys.executable, "-m", "pip", "-q"], tmp_path / "site"
     alone = ["--no-deps", "--no-index"]
@@ -145,7 +153,7 @@ def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder, ca
         lines = (f"<b>{name} {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(count))
         (tmp_path / f"{name}.csv").write_text("".join(lines))
     options = f"--questions {tmp_path}/val --examples {tmp_path}/dev --templates 2 --orders 2"
-    options += f" --columns question,A,B,C,D,answer --by subject --report --out {tmp_path}/out"
+    options += f" --columns question,A,B,C,D,answer --by Subject --report --out {tmp_path}/out"
     assert main(["run", str(tiny_folder), *options.split()]) == 0
     assert "2 formats cannot tell the factors apart" in capsys.readouterr().err
     page = (tmp_path / "out/report.html").read_text()
@@ -153,3 +161,26 @@ def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder, ca
         assert part in page
     assert "&lt;b&gt;" in page and len(re.findall(r'<img [^>]*alt="\w', page)) == page.count("<img")
     assert set(pd.read_csv(tmp_path / "out/accuracy-by.csv").subject) == {"a", "b"}
+
+
+def test_init_copies_all_our_files_and_none_of_the_users(tmp_path, monkeypatch):
+    for name in ("notebooks", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / "clone" / name)
+    (tmp_path / "clone/data").symlink_to(ROOT / "data")
+    for name in ("notebooks/mine.csv", "notebooks/Untitled.ipynb", "docs/notes.md"):
+        (tmp_path / "clone" / name).write_text("mine")
+    monkeypatch.setattr(starter, "SHIPPED", tmp_path / "clone")
+    copied, _ = starter.copy_notebooks(tmp_path / "new")
+    tracked = subprocess.check_output(["git", "ls-files", "notebooks", "docs"], cwd=ROOT, text=True)
+    ours = {name.removeprefix("notebooks/") for name in tracked.split()}
+    assert set(copied) == ours - {"docs/contributing.md"} | {"data/predictions.csv"}
+
+
+def test_advice_is_given_as_flags(tmp_path, capsys):
+    short = tiny.save(tmp_path / "short", max_position_embeddings=64)
+    tiny.rows(9, 90).to_csv(tmp_path / "rows.csv")
+    (tmp_path / "q.csv").write_text("question,A,B,Correct\nQ?,w,x,A\n")
+    for flag, file in (("--rows", "rows.csv"), ("--questions", "q.csv")):
+        assert main(["run", str(short), flag, str(tmp_path / file), "--out", str(tmp_path)]) == 1
+    said = capsys.readouterr().err
+    assert "Pass --skip-too-long to" in said and "with --answer." in said and "=" not in said

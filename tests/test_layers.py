@@ -9,7 +9,7 @@ from conftest import ROOT
 
 PACKAGE = ROOT / "statebench_nb"
 STEPS = [{"problems", "questions"}, {"scoring"}, {"analysis"}]
-STEPS += [{"looks", "drawing", "printing", "plot", "export", "show"}]
+STEPS += [{"looks", "drawing", "printing", "plot", "export", "show", "markup", "writer"}]
 STEPS += [{"study", "watch", "report", "harness", "starter", "options", "cli", "__init__"}]
 
 

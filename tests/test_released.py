@@ -10,8 +10,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from stand_in import serving
 
+import statebench_nb as sb
 from statebench_nb.cli import main
+from statebench_nb.errors import ModelError
+from statebench_nb.scoring.store import TOKEN_RULES, Shelf, score_key
 
 RELEASED = Path(__file__).parent / "released"
 FLAGS = """--out --formats --family --source --wording --rows --problems --every --max-tokens --rule
@@ -26,10 +30,8 @@ def test_flags(capsys):
     assert set(FLAGS.split()) <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
 
 
-@pytest.mark.parametrize("commit", ["22772ae", "6823a29", "4de2875"])
+@pytest.mark.parametrize("commit", ["22772ae", "6823a29", "4de2875", "588494e"])
 def test_what_a_release_stored_is_found(commit, tmp_path, monkeypatch):
-    from stand_in import serving
-
     calls = runpy.run_path(RELEASED / "stored.py")["calls"]
     model, store = (
         shutil.copytree(RELEASED / p, tmp_path / p) for p in ("model", f"{commit}/store")
@@ -43,3 +45,51 @@ def test_what_a_release_stored_is_found(commit, tmp_path, monkeypatch):
     # Of the server's, only the longest chat is asked again, to see that it still answers alike.
     assert not [body for body in server.calls if "Say yes. Say yes. " in body.get("prompt", "")]
     assert not [b for b in server.calls if b.get("messages", [{}])[0].get("content") == "Say yes. "]
+
+
+@pytest.mark.parametrize("commit", ["4de2875", "588494e"])
+def test_a_row_that_is_stored_again_counts_once(commit, tmp_path):
+    calls = runpy.run_path(RELEASED / "stored.py")["calls"]
+    store = shutil.copytree(RELEASED / commit / "store", tmp_path / "old")
+
+    def counts():
+        return sb.inventory(store).sort_values("revision")[["rows", "answers", "tables"]].values
+
+    before, files = counts(), len(list(store.rglob("*.parquet")))
+    with serving() as server:
+        calls(commit, RELEASED / "model", store, server.url)
+    assert counts().tolist() == before.tolist() and len(list(store.rglob("*.parquet"))) > files
+
+
+@pytest.mark.parametrize("commit", ["4de2875", "588494e"])
+def test_a_deleted_folders_results_open_by_revision_and_are_marked(commit, tmp_path):
+    stored = runpy.run_path(RELEASED / "stored.py")
+    store = shutil.copytree(RELEASED / commit / "store", tmp_path / "old")
+    then = json.loads((RELEASED / commit / "results.json").read_text())
+    [revision] = [path.name for path in store.glob("files-*")]
+    with pytest.warns(UserWarning, match="not checked"):
+        scores = sb.score(stored["ROWS"], revision, store=store)
+    with pytest.warns(UserWarning, match="not checked"):
+        table = sb.record(stored["weights"], revision, [(0, 1), (2, 3)], store=store)
+    assert scores[["logliks"]].to_json(orient="values") == then["scores"]
+    assert table[["weight"]].to_json(orient="values") == then["recorded"]
+    assert scores.unchecked.all() and table.unchecked.all()
+    assert "were not checked" in sb.caption(sb.accuracy(scores))
+
+
+def test_offline_with_no_model_files(tmp_path, monkeypatch):
+    def unreachable(*_):
+        raise ModelError("Cannot load lab/m (couldn't connect).")
+
+    monkeypatch.setattr("statebench_nb.scoring.local.loading.Loader.config", unreachable)
+    rows, commit = runpy.run_path(RELEASED / "stored.py")["ROWS"], "1" * 40
+    for release in ("0.3", "0.4"):
+        method = "float32" + TOKEN_RULES[release]
+        keys = [score_key(commit, method, r.prefix, "\n", r.choices) for r in rows.itertuples()]
+        scored = dict(token_logliks=[[-1], [-2]], prompt_tokens=1)
+        Shelf("lab/m", tmp_path / release).add([scored | dict(key=key) for key in keys])
+    with pytest.raises(ModelError, match="stored results for lab/m.* tokenizer are needed once"):
+        sb.score(rows, f"lab/m@{commit}", store=tmp_path / "0.3")
+    with pytest.warns(UserWarning, match="not checked"):
+        scores = sb.score(rows, f"lab/m@{commit}", store=tmp_path / "0.4")
+    assert list(scores.logliks) == [[-1, -2]] * 3

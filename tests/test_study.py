@@ -6,6 +6,7 @@ import tiny
 
 import statebench_nb as sb
 from statebench_nb.scoring.job import Job
+from statebench_nb.scoring.local.loading import Loader
 from statebench_nb.scoring.requests import problem_order
 
 
@@ -62,7 +63,14 @@ def test_a_stop_during_the_second_model_gives_both_the_same_problems(
         tiny.save(tmp_path / "other", seed=1, max_position_embeddings=4096),
     )
     stop_after(9, monkeypatch)
-    scores = sb.Study([tiny_folder, other]).score(rows)
+    study = sb.Study([tiny_folder, other])
+    with pytest.raises(
+        KeyboardInterrupt, match="3 of 6 rows of .*other are stored.*finished=True"
+    ) as stop:
+        study.score(rows)
+    assert len(stop.value._render_traceback_()) == 1
+    monkeypatch.delattr(Loader, "model")  # it does no more work
+    scores = study.score(rows, finished=True)
     one, two = scores.groupby("model").instance_id.agg(set)
     assert 2 <= len(one) <= 3 and one == two == set(problem_order(rows.instance_id, 0)[: len(one)])
     assert set(sb.accuracy(scores).interval) == {"anytime"}
@@ -71,7 +79,10 @@ def test_a_stop_during_the_second_model_gives_both_the_same_problems(
 def test_a_stop_takes_subjects_evenly_although_their_examples_run_once(tiny_folder, monkeypatch):
     rows = tiny.rows(*[9] * 240).assign(subject=list("abcdefgh") * 30)
     stop_after(66, monkeypatch)
-    scores = sb.Study(tiny_folder).score(rows.assign(prefix=rows.subject * 200 + rows.prefix))
+    rows = rows.assign(prefix=rows.subject * 200 + rows.prefix)
+    with pytest.raises(KeyboardInterrupt):
+        sb.Study(tiny_folder).score(rows)
+    scores = sb.Study(tiny_folder).score(rows, finished=True)
     counts = scores.subject.value_counts()
     assert len(counts) == 8 and counts.sum() >= 60 and counts.max() <= 13
 
@@ -80,3 +91,25 @@ def test_the_progress_bar_names_the_device(tiny_folder, capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     sb.score(tiny.rows(9), tiny_folder, device="cpu")
     assert "tiny-llama on cpu: 100%" in capsys.readouterr().err
+
+
+def test_a_stop_raises_in_answer_too(tiny_folder, monkeypatch):
+    study, rows = sb.Study(tiny_folder), tiny.rows(*[9] * 6)
+    with pytest.raises(ValueError, match="has finished no problem yet"):
+        study.answer(rows, max_new_tokens=2, finished=True)
+    stop_after(4, monkeypatch)
+    with pytest.raises(KeyboardInterrupt, match="4 of 6 rows"):
+        study.answer(rows, max_new_tokens=2)
+    assert 3 <= len(study.answer(rows, max_new_tokens=2, finished=True)) <= 4
+    study.answer(rows, max_new_tokens=2)
+    assert "stopped_on_data" not in study.answer(rows, max_new_tokens=2, finished=True)
+
+
+def first_token(model, tokenizer):
+    return pd.DataFrame({"first": tokenizer.encode("a")[:1]})
+
+
+def test_record_gets_the_studys_tokenizer(tiny_folder):
+    given = sb.Study(tiny_folder, tokenizer=tiny.tokenizer(template="<s> $A"))
+    assert given.record(first_token)["first"][0] == tiny.BOS
+    assert sb.Study(tiny_folder).record(first_token)["first"][0] == ord("a")

@@ -3,6 +3,8 @@
 import pandas as pd
 
 from ..rows import require
+from .groups import keys_of
+from .results import P_COLUMNS, is_result
 
 RANKED_BY = {
     "sum": "summed log-likelihood",
@@ -11,62 +13,118 @@ RANKED_BY = {
     "byte": "log-likelihood per byte",
     "pmi": "log-likelihood minus that with no prompt",
 }
-# For each column: its phrase, and other words for some of its values.
-_SAID: dict[str, tuple[str, dict[object, str]]] = {
-    "interval": ("95% {} intervals", {}),
-    "test": ("p: {}", {}),
-    "comparisons": ("Holm's correction over {} comparisons", {}),
-    "stopped_on_data": ("The run could stop on its data", {}),
-    "rule": (
-        "{}",
-        {rule: f"choices ranked by {said}" for rule, said in RANKED_BY.items()}
-        | {
-            "shared": "choices ranked by summed score, and ties share the credit",
-            "generated": "generated answers, and an unreadable one is not right",
-            "probability": "measured: the right choice's share of the choices' probability",
-            "margin": "measured: which side gives the right choice the higher log-odds",
-        },
-    ),
-    "joiner": ("Joiner: {}", {"\n": "a newline", " ": "a space", "": "none"}),
-    "problems_left_out": ("Problems left out as too long: {}", {}),
-    "source": ("Source: {}", {}),
-    "wording": ("Wording: {}", {}),
-    "dataset_revision": ("Release: {}", {}),
-    "complexity": ("Family: {}", {}),
-    "condition": ("Condition: {}", {}),
-    "asked": ("Asked: {}", {}),
-    "vary": ("Wrong choices vary the {}", {}),
-    "query": ("Variables asked for: {}", {}),
-    "shots": ("Solved examples: {}", {}),
-    "order": ("Order of the choices: {}", {}),
-    "dtype": ("Computed in {}", {}),
+_OTHER_RULES = {
+    "shared": "Tied choices share the credit",
+    "generated": "A generated answer that is unreadable is not right",
+    "probability": "Measured: the right choice's share of the choices' probability",
+    "margin": "Measured: which side gives the right choice the higher log-odds",
+}
+# For each setting: its phrase, and the values that go without saying.
+_SETTINGS: dict[str, tuple[str, list[object]]] = {
+    "rule": ("Choices ranked by {}", ["sum", *_OTHER_RULES]),
+    "joiner": ("Between prompt and choice: {}", ["\n", "the row's own"]),
+    "source": ("Problems: {}", ["regenerated", "our own"]),
+    "wording": ("Wording: {}", ["built-in"]),
+    "dataset_revision": ("Release: {}", []),
+    "complexity": ("Family: {}", ["r-trivial"]),
+    "condition": ("Condition: {}", ["original"]),
+    "asked": ("Asked: {}", ["plain"]),
+    "vary": ("Wrong choices vary the {}", ["values"]),
+    "query": ("Variables asked for: {}", ["all"]),
+    "shots": ("Solved examples: {}", []),
+    "order": ("Order of the choices: {}", [0]),
+    "dtype": ("Computed in {}", ["float32"]),
+}
+_WORDS: dict[str, dict] = {
+    "rule": RANKED_BY,
+    "joiner": {"\n": "a newline", " ": "a space", "": "nothing"},
+    "source": {"hub": "as published", "copy": "from a copy of the dataset"},
 }
 
 
 def caption(table: pd.DataFrame) -> str:
-    """The sample's size, the methods and the settings that a table's columns hold.
+    """The sample's size, the methods, and any setting that is not at its default.
 
-    A column that was dropped is not spoken of.
+    A column that was dropped is not spoken of, and a table that is not ours has no caption.
 
     Args:
         table: Any table of results.
 
-    >>> sb.caption(sb.accuracy(scores))
-    'n = 76 problems. 95% Wilson intervals. Choices ranked by summed log-likelihood...'
+    >>> sb.caption(sb.accuracy(scores, "token"))
+    'n = 76 problems. 95% Wilson intervals. Choices ranked by log-likelihood per token.'
     """
-    table, parts = require(table), []
-    table = table if "p_holm" in table else table.drop(columns="comparisons", errors="ignore")
-    if "n" in table and pd.api.types.is_integer_dtype(table.n):
-        sizes = dict.fromkeys(f"{n:,}" for n in (table.n.min(), table.n.max()))
-        parts.append(f"n = {'–'.join(sizes)} problems")
-    for column, (phrase, words) in _SAID.items():
-        values = table[column].convert_dtypes() if column in table else pd.Series()
-        if values.isna().all():
+    table = require(table)
+    if not is_result(table):
+        return ""
+    parts = [_size(table), _interval(table), _test(table), *_settings(table), *_caveats(table)]
+    return " ".join(f"{part}." for part in parts if part)
+
+
+def _size(table: pd.DataFrame) -> str:
+    if "n" not in table or not pd.api.types.is_integer_dtype(table.n):
+        return ""
+    ends = dict.fromkeys([f"{table.n.min():,}", f"{table.n.max():,}"])
+    return f"n = {'–'.join(ends)} {'problem' if table.n.max() == 1 else 'problems'}"
+
+
+def _interval(table: pd.DataFrame) -> str:
+    methods = _values(table, "interval")
+    if not methods or "low" not in table:
+        return ""
+    return f"95% {' or '.join(methods)} intervals{_where_stated(table.interval)}"
+
+
+def _test(table: pd.DataFrame) -> str:
+    tests = _values(table, "test")
+    if not tests or table.columns.intersection([*P_COLUMNS, "p_holm"]).empty:
+        return ""
+    phrase = f"p: {' or '.join(tests)}"
+    families = [int(size) for size in _values(table, "comparisons") if size > 1]
+    if not families or "p_holm" not in table:
+        return phrase
+    phrase += f", with Holm's correction over {' or '.join(map(str, families))} comparisons"
+    if table.comparisons.count() > max(families):  # corrected apart, and then joined
+        phrase += " at a time"
+    return phrase + _where_stated(table.comparisons)
+
+
+def _settings(table: pd.DataFrame) -> list[str]:
+    labelled = keys_of(table, "model", "formatter", "a", "b")  # the rows themselves say these
+    phrases = [_OTHER_RULES[rule] for rule in _values(table, "rule") if rule in _OTHER_RULES]
+    for column, (phrase, defaults) in _SETTINGS.items():
+        values = _values(table, column)
+        if column in labelled or all(value in defaults for value in values):
             continue
-        texts = [words.get(value, str(value)) for value in values.dropna().unique()]
-        if column == "comparisons":
-            # Tables that were corrected apart, and then joined, are not one family.
-            phrase += " at a time" if values.count() > values.max() else ""
-        said = phrase.format(" or ".join(texts)) + (", where stated" if values.hasnans else "")
-        parts.append(said[0].upper() + said[1:] if column == "rule" else said)
-    return " ".join(f"{part}." for part in parts)
+        if column == "rule":
+            values = [rule for rule in values if rule not in _OTHER_RULES]
+        words = [_WORDS.get(column, {}).get(value, str(value)) for value in values]
+        phrases.append(phrase.format(" or ".join(words)))
+    return phrases
+
+
+def _caveats(table: pd.DataFrame) -> list[str]:
+    phrases = []
+    if _values(table, "stopped_on_data"):
+        phrases.append("The run could stop on its data")
+    if _values(table, "problems_left_out"):
+        phrases.append(f"Problems left out as too long: {table.problems_left_out.max():.0f}")
+    if _values(table, "unchecked"):
+        phrases.append("Some scores are from an earlier release, and their tokens were not checked")
+    if any(_values(table, "cut_off")) and "max_new_tokens" in table:
+        limits = " or ".join(map(_limit, _values(table, "max_new_tokens")))
+        phrases.append(f"Replies were cut off at {limits}")
+    return phrases
+
+
+def _limit(max_new_tokens: object) -> str:
+    if max_new_tokens == "default":
+        return "1.5 times the longest choice's tokens, plus 32"
+    return f"{max_new_tokens} tokens"
+
+
+def _values(table: pd.DataFrame, column: str) -> list:
+    return list(table[column].convert_dtypes().dropna().unique()) if column in table else []
+
+
+def _where_stated(column: pd.Series) -> str:
+    return ", where stated" if column.hasnans else ""

@@ -10,7 +10,8 @@ from ..questions.formats import FACTORS, USUAL
 from ..rows import listed, require
 from .grading import as_graded, choices_are_listed
 from .groups import By, caveats, group_keys, groups, tabulated
-from .spread import ANOVA, depends_on_format, grids
+from .results import ANOVA
+from .spread import depends_on_format, grids
 from .statistics import bounded_mean, holm
 
 

@@ -13,7 +13,6 @@ from ..rows import DEFAULTS, GRADED, is_index, optional, refuse_rows, rename_cla
 RULES = ("sum", "token", "char", "byte", "pmi")
 MEASURES = ("probability", "margin")  # how sure of the right choice, and not whether right
 ALL_RULES = (*RULES, "shared", "generated", *MEASURES)
-_WHO = ["model", "instance_id", "formatter"]
 
 
 def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
@@ -29,7 +28,7 @@ def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
     >>> sb.grade(scores).answer.between(0, 4).all()
     np.True_
     """
-    scores = require(scores, _WHO)
+    scores = require(scores)
     rule = rule or ("sum" if "logliks" in scores or not _has_replies(scores) else "generated")
     if rule not in ALL_RULES:
         raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(ALL_RULES)}.")
@@ -42,23 +41,32 @@ def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
 
 def as_graded(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
     """For tables. Rows that have `correct` are used as graded, unless another rule is named."""
-    scores = require(scores, _WHO).reset_index(drop=True)
+    scores = require(scores).reset_index(drop=True)
     if "correct" not in scores or (rule and set(optional(scores, "rule")) != {rule}):
-        # No table reads our `answer`, so a user's column can keep that name.
-        theirs = scores.filter([] if "rule" in scores else ["answer"])
-        scores = grade(scores.drop(columns=theirs.columns), rule).assign(**theirs)
-    refuse_rows(
-        scores,
-        ~scores.correct.isin([True, False]).to_numpy(),
-        "has a `correct` that is not True or False",
-    )
-    scores = scores.astype({"correct": bool})
+        scores = _graded_for_a_table(scores, rule)
+    elif scores.correct.isna().any() and ("logliks" in scores or _has_replies(scores)):
+        ungraded = scores.correct.isna()  # they were joined to graded rows
+        rest = _graded_for_a_table(scores[ungraded].dropna(axis=1, how="all"), None)
+        scores = pd.concat([scores[~ungraded], rest]).sort_index()
+    is_boolean = scores.correct.isin([True, False]).to_numpy()
+    refuse_rows(scores, ~is_boolean, "has a `correct` that is not True or False")
+    return with_plain_settings(scores.astype({"correct": bool}))
+
+
+def with_plain_settings(scores: pd.DataFrame) -> pd.DataFrame:
+    """With defaults filled in, and with no split by a joiner that only follows from the row."""
     if "row_joiner" in scores and "joiner" in scores and scores.joiner.nunique() > 1:
-        # It follows from a row's format or way of asking, and is then no setting of its own.
-        chosen = scores.row_joiner.isna()
-        apart = chosen & (scores.joiner[chosen].nunique() > 1)
-        scores["joiner"] = scores.joiner.where(apart, "the row's own")
+        by_user = scores.row_joiner.isna()
+        splits = by_user & (scores.joiner[by_user].nunique() > 1)
+        scores = scores.assign(joiner=scores.joiner.where(splits, "the row's own"))
     return scores.fillna(DEFAULTS)
+
+
+def _graded_for_a_table(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
+    """No table reads our `answer`, so a user's column can keep that name."""
+    if "answer" in scores and "rule" not in scores:
+        return grade(scores.drop(columns="answer"), rule).assign(answer=scores.answer)
+    return grade(scores, rule)
 
 
 def outcomes(graded: pd.DataFrame) -> pd.Series:
@@ -135,7 +143,7 @@ def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     for at, texts in enumerate(choices if bare is None else bare for bare, choices in shown):
         if len(set(texts)) < len(texts):
             first[at, : len(texts)] = list(map(list(texts).index, texts))
-    if len(ids := scores.instance_id[(first != places).any(axis=1)].unique()):
+    if len(ids := scores.get("instance_id", scores.index)[(first != places).any(axis=1)].unique()):
         warn(f"A choice is listed twice, and counts as one, in: {', '.join(map(str, ids)):.200}.")
     right = first == first[rows, np.array(labels, int)][:, None]
     top, best = (values == values.max(axis=1, keepdims=True)) & real, np.zeros_like(real)

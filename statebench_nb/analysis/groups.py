@@ -7,16 +7,17 @@ import pandas as pd
 
 from ..errors import InputError
 from ..rows import SETTINGS, Row, describe, listed, optional, rename_clashes, require
+from .results import METHODS
 
 By = str | Sequence[str] | None
-METHODS = ("interval", "test", "comparisons")  # the columns that say how a result was found
 
 
 def group_keys(scores: pd.DataFrame, by: By, pooled: Sequence[str] = ()) -> list[str]:
     """Every setting that the scores have, apart from `pooled` ones, and the columns asked for."""
     require(scores, listed(by))
     settings = [column for column in SETTINGS if column in scores and column not in pooled]
-    return list(dict.fromkeys([*settings[:2], *listed(by), *settings]))
+    first = [column for column in settings if column in ("model", "formatter")]
+    return list(dict.fromkeys([*first, *listed(by), *settings]))
 
 
 def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
@@ -51,9 +52,22 @@ def stopped_on_data(group: pd.DataFrame) -> bool:
 
 def caveats(group: pd.DataFrame) -> Row:
     """What a reader must know of these rows, besides their counts."""
-    left_out = int(max(optional(group, "problems_left_out", 0)))
-    found = {"problems_left_out": left_out, "stopped_on_data": stopped_on_data(group)}
-    return {column: value for column, value in found.items() if value}
+    facts = {
+        "problems_left_out": int(max(optional(group, "problems_left_out", 0))),
+        "stopped_on_data": stopped_on_data(group),
+        "unchecked": any(optional(group, "unchecked")),
+    }
+    return {column: value for column, value in facts.items() if value}
+
+
+def cut_off(replies: pd.DataFrame) -> Row:
+    """How many generated answers were cut off, and at what limit."""
+    if "cut_off" not in replies or "generated" not in optional(replies, "rule"):
+        return {}
+    facts: Row = {"cut_off": int(replies.cut_off.eq(True).sum())}
+    if "max_new_tokens" in replies:
+        facts["max_new_tokens"] = " or ".join(map(str, replies.max_new_tokens.dropna().unique()))
+    return facts
 
 
 def tabulated(found: list[tuple[Row, Row]], by: By = None) -> pd.DataFrame:

@@ -19,15 +19,22 @@ _FOLLOWS = {"model": ["revision", "dtype"], "rule": ["joiner"]}
 
 
 class Matched(NamedTuple):
+    """One model's graded rows under one setting, by problem and side."""
+
     labels: Row
-    rows: pd.DataFrame  # graded
+    rows: pd.DataFrame
     places: pd.DataFrame  # for each problem and side: the position of its row, or -1
+
+    def has(self, side: Side) -> bool:
+        return bool((self.places[side] >= 0).any())
 
     def between(self, a: Side, b: Side) -> tuple[np.ndarray, np.ndarray, int]:
         """The positions of both rows of each problem that has both, and how many rows are alone."""
-        x, y = self.places[a].to_numpy(), self.places[b].to_numpy()
-        both = (x >= 0) & (y >= 0)
-        return x[both], y[both], int(((x >= 0) ^ (y >= 0)).sum())
+        rows_a = self.places[a].to_numpy()
+        rows_b = self.places[b].to_numpy()
+        paired = (rows_a >= 0) & (rows_b >= 0)
+        alone = (rows_a >= 0) != (rows_b >= 0)
+        return rows_a[paired], rows_b[paired], int(alone.sum())
 
     @property
     def where(self) -> str:
@@ -43,35 +50,62 @@ def matched(
     by: By = None,
 ) -> Iterator[Matched]:
     """For each model and setting, the rows whose column `on` (or whose rule) is one of `sides`."""
-    scores = require(scores, [] if on == "rule" else [on])
     if on == "rule":
-        graded = pd.concat(
-            [as_graded(_under(scores, r), r) for r in map(str, sides)], ignore_index=True
-        )
+        parts = [as_graded(_under(require(scores), side), side) for side in map(str, sides)]
+        graded = pd.concat(parts, ignore_index=True)
     else:
-        scores = scores.fillna(DEFAULTS)
-        present = list(scores[on].unique())
-        if absent := [side for side in sides if side not in present]:
-            raise InputError(f"No row has {on} {absent[0]!r}; there are {present!s:.400}.")
-        graded = as_graded(scores[scores[on].isin(sides)], rule)
+        graded = as_graded(on_sides(scores, on, sides), rule)
     if on == "complexity" and pair == "instance_id":
         pair = "source_instance_id"  # each family gives a problem another instance_id
-    require(graded, [pair])
+    graded = with_shared_settings(require(graded, [pair]), on)
 
-    keys = [key for key in group_keys(graded, by) if key != on]
-    for key in [*_FOLLOWS.get(on, ()), "dataset_revision"]:
-        if key in keys and graded.groupby(on)[key].nunique(dropna=False).max() == 1:
-            if key == "dataset_revision" and graded[key].nunique() > 1:
-                warn("The sides of this comparison come from different releases of the dataset.")
-            values = graded[key].dropna().unique()
-            spell = repr if key == "joiner" and len(values) > 1 else str
-            graded[key] = " or ".join(map(spell, values)) or None
-    for labels, group in groups(graded, keys):
+    for labels, group in groups(graded, group_keys(graded, by, pooled=[on])):
         refuse_duplicates(group, pair, on)
-        problems, names = pd.factorize(group[pair])
-        places = np.full((len(names), len(sides)), -1)
+        problems, ids = pd.factorize(group[pair])
+        places = np.full((len(ids), len(sides)), -1)
         places[problems, pd.Index(sides).get_indexer(group[on])] = range(len(group))
-        yield Matched(labels, group, pd.DataFrame(places, names, pd.Index(sides)))
+        yield Matched(labels, group, pd.DataFrame(places, ids, pd.Index(sides)))
+
+
+def on_sides(scores: pd.DataFrame, on: str, sides: Sequence[Side]) -> pd.DataFrame:
+    """The rows whose column `on` is one of `sides`, each of which must have some."""
+    scores = require(scores, [on]).fillna(DEFAULTS)
+    present = list(scores[on].unique())
+    for side in sides:
+        if side not in present:
+            raise InputError(f"No row has {on} {side!r}; there are {present!s:.400}.")
+    return scores[scores[on].isin(sides)]
+
+
+def with_shared_settings(rows: pd.DataFrame, on: str) -> pd.DataFrame:
+    """A setting that only follows from the side gets one value, so that it parts no partners."""
+    following = [*_FOLLOWS.get(on, ()), "dataset_revision"]
+    if on == "model" and "joiner" in rows and rows.joiner.nunique() == 1:  # a baseline has none
+        following.append("joiner")
+    for column in following:
+        if column not in rows or column == on:
+            continue
+        if rows.groupby(on)[column].nunique(dropna=False).max() > 1:
+            continue
+        values = rows[column].dropna().unique()
+        if column == "dataset_revision" and len(values) > 1:
+            warn("The sides of this comparison come from different releases of the dataset.")
+        spell = repr if column == "joiner" and len(values) > 1 else str
+        rows = rows.assign(**{column: " or ".join(map(spell, values)) or None})
+    return rows
+
+
+def why_unpaired(matches: list[Matched], a: Side, b: Side, pair: str) -> str:
+    """Name the settings in which two sides never agree, if there are any."""
+
+    def values(side: Side, column: str) -> set[str]:
+        return {repr(match.labels[column]) for match in matches if match.has(side)}
+
+    message = f"No row of {a!r} has a partner in {b!r}"
+    apart = [column for column in matches[0].labels if not values(a, column) & values(b, column)]
+    if apart:
+        return f"{message}, since they differ in {' and '.join(apart)}. To pair them, drop that."
+    return f"{message} with the same {pair} and settings."
 
 
 def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:

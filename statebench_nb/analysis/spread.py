@@ -11,9 +11,9 @@ from ..rows import Row, require
 from .grading import outcomes, refuse_margin
 from .groups import By, caveats, stopped_on_data, tabulated
 from .pairs import matched
+from .results import ANOVA
 from .statistics import LEAST_P, mean_interval
 
-ANOVA = "repeated-measures analysis of variance"
 _DRAWS, _PERMUTATIONS, _FOLDS, _REPEATS = 2000, 400, 10, 20
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from ..errors import InputError
 from ..rows import require
 from .anytime import confidence_sequence, p_anytime
+from .results import P_COLUMNS, p_values
 
-_P = ["p_anytime", "p_exact", "p"]
 LEAST_P = 1e-300  # past a thousand one-sided flips p underflows, and it is never 0
 
 
@@ -100,13 +100,10 @@ def holm(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("Every comparison needs a p or p_exact between 0 and 1.")
     corrected = multipletests(p, method="holm")[1]
     table = table.drop(columns="p_holm", errors="ignore").assign(comparisons=len(table))
-    table.insert(min(map(list(table).index, table.columns.intersection(_P))), "p_holm", corrected)
+    table.insert(
+        min(map(list(table).index, table.columns.intersection(P_COLUMNS))), "p_holm", corrected
+    )
     return table
-
-
-def p_values(table: pd.DataFrame) -> pd.Series:
-    """Each row's own p, before any correction."""
-    return table.reindex(columns=_P).apply(pd.to_numeric, errors="coerce").bfill(axis=1)[_P[0]]
 
 
 def _newcombe(both: float, only_a: float, only_b: float, neither: float) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,34 @@ from ..errors import InputError, warn
 from ..rows import DEFAULTS, Row, optional, require
 from .anytime import accuracy_sequence, confidence_sequence, p_anytime
 from .grading import MEASURES, as_graded, outcomes, refuse_margin
-from .groups import By, caveats, group_keys, groups, refuse_duplicates, stopped_on_data, tabulated
-from .pairs import Side, matched
+from .groups import (
+    By,
+    caveats,
+    cut_off,
+    group_keys,
+    groups,
+    refuse_duplicates,
+    stopped_on_data,
+    tabulated,
+)
+from .pairs import Matched, Side, matched, why_unpaired
+from .results import E_VALUE
 from .statistics import LEAST_P, bounded_mean, holm, paired_test, wilson
 
 Pairs = Iterable[tuple[Side, Side]]
 
 
+class _Comparison(NamedTuple):
+    a: Side
+    b: Side
+    labels: Row  # the name of its set, if it has one
+
+
 def accuracy(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
     """For each model and format: `n`, `correct`, `ties`, `accuracy`, `low`, `high` and `chance`.
 
-    Regenerated problems add `floor`, a guesser's accuracy.
+    StateBench's r-trivial problems add `floor`, a guesser's accuracy. Generated answers add the
+    numbers that are `unreadable` and `cut_off`.
 
     Args:
         scores: A table from `score`, `answer` or `watch`; or one with a Boolean `correct`.
@@ -32,31 +50,14 @@ def accuracy(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd
     >>> sb.accuracy(scores).correct[:3].tolist()
     [64, 19, 57]
     """
-    graded, found = as_graded(scores, rule), []
+    graded = as_graded(require(scores, ["model", "instance_id", "formatter"]), rule)
     refuse_margin(optional(graded, "rule"))
+    lines = []
     for labels, group in groups(graded, group_keys(graded, by)):
         refuse_duplicates(group, "instance_id")
-        right, measured = outcomes(group).to_numpy(), labels.get("rule") == "probability"
-        low, high, interval = _interval(right, measured, stopped_on_data(group))
-        results: Row = {"n": len(right), "correct": right.sum(), "accuracy": right.mean()}
-        results = {"n": len(right), "probability": right.mean()} if measured else results
-        results |= {
-            "low": low,
-            "high": high,
-            "chance": group.get("chance", pd.Series([np.nan])).mean(),
-        }
-        # A problem's floor was worked out for its five choices.
-        if (
-            "blind_chance" in group
-            and "chance" in group
-            and (group.chance == 0.2).all()
-            and not measured
-        ):
-            results["floor"] = group.blind_chance.mean(skipna=False)
-        for name, column in {"ties": "tie", "unreadable": "unreadable"}.items():
-            results |= {name: int(group[column].sum())} if column in group else {}
-        found.append((labels, results | {"interval": interval} | caveats(group)))
-    return tabulated(found, by)
+        results = _accuracy(group, of_probability=labels.get("rule") == "probability")
+        lines.append((labels, results | caveats(group)))
+    return tabulated(lines, by)
 
 
 def flips(
@@ -89,7 +90,7 @@ def flips(
     >>> sb.flips(scores, "ruler", "spreadsheet-cells").only_a.tolist()
     [46, 40]
     """
-    return _flips(scores, [({}, a, b)], on, pair, rule, by, anytime, everywhere=True)
+    return _flips(scores, [_Comparison(a, b, {})], on, pair, rule, by, anytime, skip_absent=False)
 
 
 def compare(
@@ -116,107 +117,175 @@ def compare(
     >>> len(sb.compare(scores, against="ruler"))
     4
     """
-    if pairs is None:
-        if on == "rule":
-            raise InputError("Name the rules to compare: pairs=[('token', 'sum')].")
-        sides = list(require(scores, [on]).fillna(DEFAULTS)[on].dropna().unique())
-        pairs = (
-            combinations(sides, 2)
-            if against is None
-            else [(against, s) for s in sides if s != against]
-        )
-    elif against is not None:
+    if pairs is not None and against is not None:
         raise InputError("Give against= or pairs=, and not both.")
-    wanted = []
-    for name, listed in pairs.items() if isinstance(pairs, Mapping) else [(None, pairs)]:
-        for two in listed if isinstance(listed, Iterable) else [listed]:
-            if not isinstance(two, tuple | list) or len(two) != 2:
-                raise InputError("pairs is a list of pairs, such as [('ruler', 'integer-code')].")
-            wanted.append(({} if name is None else {"set": name}, two[0], two[1]))
-    if not wanted:
+    if pairs is None:
+        pairs = _all_pairs(scores, on, against)
+    if isinstance(pairs, Mapping):
+        comparisons = [c for name, some in pairs.items() for c in _listed(some, {"set": name})]
+    else:
+        comparisons = _listed(pairs, {})
+    if not comparisons:
         raise InputError(f"A comparison needs two values of {on}.")
-    return holm(_flips(scores, wanted, on, "instance_id", rule, by, anytime, everywhere=False))
+    return holm(_flips(scores, comparisons, on, "instance_id", rule, by, anytime, skip_absent=True))
 
 
-def _interval(right: np.ndarray, measured: bool, anytime: bool) -> tuple[float, float, str]:
+def _all_pairs(scores: pd.DataFrame, on: str, against: Side) -> Pairs:
+    if on == "rule":
+        raise InputError("Name the rules to compare: pairs=[('token', 'sum')].")
+    sides = require(scores, [on]).fillna(DEFAULTS)[on].dropna().unique()
+    if against is None:
+        return combinations(sides, 2)
+    return [(against, side) for side in sides if side != against]
+
+
+def _listed(pairs: Pairs, labels: Row) -> list[_Comparison]:
+    given = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
+        raise InputError("pairs is a list of pairs, such as [('ruler', 'integer-code')].")
+    return [_Comparison(a, b, labels) for a, b in given]
+
+
+def _accuracy(group: pd.DataFrame, of_probability: bool) -> Row:
+    right = outcomes(group).to_numpy()
+    results: Row = {"n": len(right)}
+    if of_probability:
+        results["probability"] = right.mean()
+    else:
+        results["correct"] = right.sum()
+        results["accuracy"] = right.mean()
+    low, high, method = _interval(right, of_probability, stopped_on_data(group))
+    results |= {"low": low, "high": high}
+    results["chance"] = group.chance.mean() if "chance" in group else np.nan
+    if _has_a_floor(group) and not of_probability:
+        results["floor"] = group.blind_chance.mean(skipna=False)
+    if "tie" in group:
+        results["ties"] = int(group.tie.sum())
+    if "unreadable" in group:
+        results["unreadable"] = int(group.unreadable.sum())
+    return results | cut_off(group) | {"interval": method}
+
+
+def _has_a_floor(group: pd.DataFrame) -> bool:
+    """The guesser needs all five choices. In other families, other blind rules do better."""
+    if not {"blind_chance", "chance"} <= set(group):
+        return False
+    families = set(optional(group, "complexity", "r-trivial"))
+    return families == {"r-trivial"} and bool((group.chance == 0.2).all())
+
+
+def _interval(right: np.ndarray, of_probability: bool, anytime: bool) -> tuple[float, float, str]:
     if anytime:
         return *accuracy_sequence(right.sum(), len(right)), "anytime"
-    if measured:
+    if of_probability:
         return *bounded_mean(right, 0, 1)[:2], "t"
     return *wilson(right.sum(), len(right)), "Wilson"
 
 
-def _of_counts(x: np.ndarray, y: np.ndarray, margin: bool, anytime: bool) -> Row:
-    if margin:  # a problem goes to the side with the higher log-odds
-        x, y = 1 * (x > y), 1 * (x < y)
-    both, only_a, only_b, neither = ((i @ j).item() for i in (x, 1 - x) for j in (y, 1 - y))
-    found: Row = {"only_a": only_a, "only_b": only_b}
-    found |= paired_test(both, only_a, only_b, neither, anytime) | {
-        "both": both,
-        "neither": neither,
-    }
-    return found | {"interval": "Newcombe", "test": "sign test" if margin else "exact McNemar test"}
-
-
-def _of_probabilities(x: np.ndarray, y: np.ndarray, anytime: bool) -> Row:
-    low, high, p = bounded_mean(gaps := x - y, -1, 1)
-    found: Row = {"only_a": int((x > y).sum()), "only_b": int((x < y).sum())}
-    found |= {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, LEAST_P)}
-    if anytime:  # a part of a flip wins a bet at least that part of a whole one's gain
-        ahead, behind = gaps.clip(0).sum(), (-gaps).clip(0).sum()
-        found["low"], found["high"] = confidence_sequence(ahead, behind, len(gaps))
-        found["p_anytime"] = max(p_anytime(ahead, behind), LEAST_P)
-    for side, own in (("a", x), ("b", y)):
-        low, high, _ = _interval(own, True, anytime)
-        found |= {f"mean_{side}": own.mean(), f"low_{side}": low, f"high_{side}": high}
-    return found | {"flip_rate": (gaps**2).mean(), "interval": "t", "test": "paired t-test"}
-
-
 def _flips(
     scores: pd.DataFrame,
-    wanted: list[tuple[dict[str, str], Side, Side]],
+    comparisons: list[_Comparison],
     on: str,
     pair: str,
     rule: str | None,
     by: By,
     anytime: bool | None,
-    everywhere: bool,
+    skip_absent: bool,
 ) -> pd.DataFrame:
-    if same := [a for _, a, b in wanted if a == b]:
-        raise InputError(f"a and b are both {same[0]!r}; a comparison needs two sides.")
-    if on == "rule" and any(side in MEASURES for _, *two in wanted for side in two):
-        raise InputError(
-            "probability and margin measure other things than accuracy. Compare formats."
-        )
-    sides, found = list(dict.fromkeys(side for _, *two in wanted for side in two)), []
-    labels: Row = {}
-    for group in matched(scores, sides, on, pair, rule, by):
-        labels, right = group.labels, outcomes(group.rows).to_numpy()
-        watched = stopped_on_data(group.rows) if anytime is None else anytime
-        present = (group.places >= 0).any()
-        for named, a, b in wanted:
-            if not everywhere and not (present[a] and present[b]):
+    """A line for each comparison, model and setting. `skip_absent` passes over a missing side."""
+    _check(comparisons, on)
+    sides = list(dict.fromkeys(side for each in comparisons for side in (each.a, each.b)))
+    matches = list(matched(scores, sides, on, pair, rule, by))
+    lines = []
+    for match in matches:
+        for a, b, labels in comparisons:
+            if skip_absent and not (match.has(a) and match.has(b)):
                 continue
-            x, y, unpaired = group.between(a, b)
-            if unpaired:
-                rows = f"{unpaired} of {unpaired + 2 * len(x)} rows"
-                warn(f"{rows} have no partner and are left out ({group.where}).")
-            if not len(x):
-                continue
-            if labels.get("rule") == "probability":
-                results = _of_probabilities(right[x], right[y], watched)
-            else:
-                results = _of_counts(right[x], right[y], labels.get("rule") == "margin", watched)
-            results |= {"interval": "anytime", "test": "e-value"} if watched else {}
-            if "unreadable" in group.rows:
-                unread = group.rows.unreadable.eq(True).to_numpy()
-                results |= {"unreadable_a": unread[x].sum(), "unreadable_b": unread[y].sum()}
-            results = {"n": len(x)} | results | {"unpaired": unpaired} | caveats(group.rows)
-            found.append((named | labels | {"a": a, "b": b}, results))
-    compared = {(own["a"], own["b"]) for own, _ in found}
-    for a, b in [(a, b) for _, a, b in wanted if (a, b) not in compared][:1]:
-        message = f"No row of {a!r} has a partner in {b!r} with the same {[pair, *labels]}."
-        if not found:
+            results = _compared(match, a, b, anytime)
+            if results:
+                lines.append((labels | match.labels | {"a": a, "b": b}, results))
+
+    made = {(labels["a"], labels["b"]) for labels, _ in lines}
+    not_made = [each for each in comparisons if (each.a, each.b) not in made]
+    if not_made:
+        message = why_unpaired(matches, not_made[0].a, not_made[0].b, pair)
+        if not lines:
             raise InputError(message)
         warn(message)
-    return tabulated(found, by)
+    return tabulated(lines, by)
+
+
+def _check(comparisons: list[_Comparison], on: str) -> None:
+    for a, b, _ in comparisons:
+        if a == b:
+            raise InputError(f"a and b are both {a!r}; a comparison needs two sides.")
+        if on == "rule" and (a in MEASURES or b in MEASURES):
+            raise InputError(
+                "probability and margin measure other things than accuracy. Compare formats."
+            )
+
+
+def _compared(match: Matched, a: Side, b: Side, anytime: bool | None) -> Row | None:
+    """The results of one comparison; or None, if no problem has both sides."""
+    rows_a, rows_b, unpaired = match.between(a, b)
+    if unpaired:
+        total = unpaired + 2 * len(rows_a)
+        warn(f"{unpaired} of {total} rows have no partner and are left out ({match.where}).")
+    if not len(rows_a):
+        return None
+    if anytime is None:
+        anytime = stopped_on_data(match.rows)
+
+    right = outcomes(match.rows).to_numpy()
+    right_a, right_b = right[rows_a], right[rows_b]
+    rule = match.labels.get("rule")
+    if rule == "probability":
+        results = _of_probabilities(right_a, right_b, anytime)
+    elif rule == "margin":  # a problem goes to the side with the higher log-odds
+        results = _of_counts(1 * (right_a > right_b), 1 * (right_a < right_b), anytime)
+        results["test"] = "sign test"
+    else:
+        results = _of_counts(right_a, right_b, anytime)
+    if anytime:
+        results |= {"interval": "anytime", "test": E_VALUE}
+    if "unreadable" in match.rows:
+        unreadable = match.rows.unreadable.eq(True).to_numpy()
+        results["unreadable_a"] = unreadable[rows_a].sum()
+        results["unreadable_b"] = unreadable[rows_b].sum()
+    results |= cut_off(match.rows.iloc[[*rows_a, *rows_b]])
+    return {"n": len(rows_a)} | results | {"unpaired": unpaired} | caveats(match.rows)
+
+
+def _of_counts(right_a: np.ndarray, right_b: np.ndarray, anytime: bool) -> Row:
+    """McNemar's table. Under the rule `shared`, a row can be right in part."""
+    wrong_a = 1 - right_a
+    wrong_b = 1 - right_b
+    both = right_a @ right_b
+    only_a = right_a @ wrong_b
+    only_b = wrong_a @ right_b
+    neither = wrong_a @ wrong_b
+    return {
+        "only_a": only_a,
+        "only_b": only_b,
+        **paired_test(both, only_a, only_b, neither, anytime),
+        "both": both,
+        "neither": neither,
+        "interval": "Newcombe",
+        "test": "exact McNemar test",
+    }
+
+
+def _of_probabilities(on_a: np.ndarray, on_b: np.ndarray, anytime: bool) -> Row:
+    gaps = on_a - on_b
+    low, high, p = bounded_mean(gaps, -1, 1)
+    results: Row = {"only_a": int((gaps > 0).sum()), "only_b": int((gaps < 0).sum())}
+    results |= {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, LEAST_P)}
+    if anytime:  # a gap of 0.3 counts as 0.3 of a flip, which keeps the e-value valid
+        ahead = gaps.clip(0).sum()
+        behind = (-gaps).clip(0).sum()
+        results["low"], results["high"] = confidence_sequence(ahead, behind, len(gaps))
+        results["p_anytime"] = max(p_anytime(ahead, behind), LEAST_P)
+    for side, values in (("a", on_a), ("b", on_b)):
+        low, high, _ = _interval(values, True, anytime)
+        results |= {f"mean_{side}": values.mean(), f"low_{side}": low, f"high_{side}": high}
+    return results | {"flip_rate": (gaps**2).mean(), "interval": "t", "test": "paired t-test"}

@@ -13,13 +13,21 @@ from .plan import digest, sources
 from .regenerate import render
 from .wording import written_in
 
-_LABEL = r"(?:\(?[A-J]\)?|\([a-j]\))"
-_BY_LABEL = re.compile(
-    rf"\W*(?i:both |only |either |neither |all of |answers? |options? |choices? )*{_LABEL}"
-    rf"(?:(?:,? (?i:and|or|nor|but not|&)|,) {_LABEL})+(?i: only| above| (?:are|is) \w+| both)*\W*"
-    rf"|.*\b(?i:option|choice|answer)s? {_LABEL}(?!\w).*"
-    r"|\W*(?i:both|neither) [a-j] (?:and|nor) [a-j]\W*"
-)
+# The words of a choice such as "Both A and B", or "a and c are correct", besides its letters.
+_JOINING = {"and", "or", "nor", "not", "both", "only", "just", "either", "neither", "&", ","}
+_AROUND = {
+    "but",
+    "all",
+    "of",
+    "above",
+    "answer",
+    "answers",
+    "option",
+    "options",
+    "choice",
+    "choices",
+}
+_NAMES_A_CHOICE = re.compile(r"\b(?i:option|choice|answer)s? (?:\(?[A-J]\)?|\([a-j]\))(?!\w)")
 _BY_PLACE = re.compile(
     r"(?i)\bthe (?:\w+ )?(?:above|below|preceding|foregoing)\W*(?:$|are|is|answers|options|choices)"
     r"|\b(?:above|previous|first|second|third|last)(?: two| three)? (?:answer|option|choice)s?\b"
@@ -106,10 +114,24 @@ def ask(
 
 def speaks_of_others(question: str, choices: list[str]) -> tuple[bool, bool]:
     """Whether a choice names others by letter, as "Both A and B"; and by place, as "the above"."""
-    naming = " ".join(filter(_BY_LABEL.fullmatch, choices))
-    letters, own = (set(re.findall(r"\b[B-J]\b", text)) for text in (naming, question))
-    by_label = bool(naming) and not (letters and letters <= own)  # as in "towns A and B"
+    naming = " ".join(filter(_names_by_letter, choices))
+    # The letters may be the question's own, as in "towns A and B". A and a are also articles.
+    letters = set(re.findall(r"\b[B-Jb-j]\b", naming))
+    of_question = set(re.findall(r"\b[B-Jb-j]\b", question))
+    by_label = bool(naming) and not (letters and letters <= of_question)
     return by_label, any(map(_BY_PLACE.search, choices))
+
+
+def _names_by_letter(choice: str) -> bool:
+    if _NAMES_A_CHOICE.search(choice):
+        return True
+    subject = re.sub(r" (are|is)( all| both)? \w+\W*$", "", choice.lower())
+    words = re.findall(r"\w+|[^\s\w().]", subject.strip(" '\"*!:;"))
+    letters = [word for word in words if re.fullmatch("[a-j]", word)]
+    others = set(words) - set(letters)
+    if not others <= _JOINING | _AROUND or not others & _JOINING:
+        return False
+    return len(letters) > 1 or letters not in ([], ["i"])  # "I only" is a Roman numeral
 
 
 def _posed(row: Row, lettered: bool, rotate: int) -> Row:

@@ -1,17 +1,21 @@
 """The published rows, through `datasets`: from the Hub, or from a copy on disk."""
 
 import glob
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError, NotFound
-from ..rows import in_every_format, require
+from ..rows import SETTINGS, Row, in_every_format, require
+from .distractors import blind_chance
 from .hub import ONLY_IN_V1, REPOSITORY, V2, fetch, release_for
+from .reading import readers
 from .regenerate import regenerate_pool
 from .wording import Wording
 
@@ -36,6 +40,10 @@ def load_pool(source: str | Path = "regenerated", wording: Wording = None) -> pd
     return in_every_format(read_rows(source, _POOL, "r-trivial")).reset_index(drop=True)
 
 
+def is_hub(source: str | Path) -> bool:
+    return source == "hub" or (source == REPOSITORY and not Path(source).is_dir())
+
+
 def read_rows(
     source: str | Path,
     strata: Mapping[str, Sequence[str] | None],
@@ -43,7 +51,7 @@ def read_rows(
     revision: str | None = None,
 ) -> pd.DataFrame:
     """The rows of each format in `strata`, from the strata listed for it (None for all)."""
-    root = _root(source, release_for(list(strata), revision) if source == "hub" else revision)
+    root = _root(source, release_for(list(strata), revision) if is_hub(source) else revision)
     card = (root / "README.md").read_text("utf-8") if (root / "README.md").is_file() else ""
     names = " ".join([card, *(p.relative_to(root).as_posix() for p in root.glob("data/*/*"))])
     splits = sorted(set(re.findall(r"data/([\w-]+)/test__(\w+)-", names)))
@@ -63,16 +71,34 @@ def read_rows(
     formats = {config.partition("--")[0] for config, _ in splits}
     release = "v1" if formats & ONLY_IN_V1 else "v2" if "-modular" in str(formats) else None
     return rows.fillna({"filler_distraction": "none"}).assign(
+        blind_chance=_blind_chances(rows),
         condition="original",
-        source="hub" if source == "hub" else "copy",
+        source="hub" if is_hub(source) else "copy",
         wording="published",
-        dataset_revision=root.name if source == "hub" else release,
+        dataset_revision=root.name if is_hub(source) else release,
     )
+
+
+def _blind_chances(rows: pd.DataFrame) -> list[float]:
+    """As regenerated rows have it, from the text of the choices. NaN in a format that we lack."""
+    reader_for = readers()
+
+    def of_row(row: Row) -> float:
+        try:
+            reader = reader_for(row)
+            states = [[value for _, value in reader.answer(choice)] for choice in row["choices"]]
+        except InputError:
+            return math.nan
+        right = states.pop(row["correct_choice_index"])
+        return blind_chance(right, states)
+
+    needed = rows[["formatter", "choices", "correct_choice_index"]]
+    return list(map(of_row, needed.to_dict("records")))
 
 
 def read_canonical(source: str | Path, family: str, revision: str | None) -> pd.DataFrame:
     """One row for each problem of a family. The traces stay on disk: `render` makes them again."""
-    root = _root(source, revision or (V2 if source == "hub" else None))
+    root = _root(source, revision or (V2 if is_hub(source) else None))
     rows = _read(source, root, ["data/canonical/test-*"], lists=False)
     if family not in (families := list(require(rows, ["complexity"]).complexity.unique())):
         raise InputError(f"There is no family {family}; there are {', '.join(families)}.")
@@ -80,7 +106,7 @@ def read_canonical(source: str | Path, family: str, revision: str | None) -> pd.
 
 
 def _root(source: str | Path, revision: str | None) -> Path:
-    if source == "hub":
+    if is_hub(source):
         return fetch(["README.md"], str(revision))
     if not ((root := Path(str(source)).expanduser()) / "data").is_dir():
         raise NotFound(
@@ -93,9 +119,9 @@ def _root(source: str | Path, revision: str | None) -> Path:
 
 
 def _read(source: str | Path, root: Path, globs: list[str], lists: bool = True) -> pd.DataFrame:
-    from datasets import Features, load_dataset
+    from datasets import Features, config, load_dataset
 
-    root, paths = fetch(globs, root.name) if source == "hub" else root, []
+    root, paths = fetch(globs, root.name) if is_hub(source) else root, []
     for pattern in globs:  # `datasets` would not notice a lost shard, which moves every 20th id
         shards = sorted(root.glob(f"{pattern}-of-*.parquet"))
         if not shards or len(shards) != int(shards[0].stem.rpartition("-")[2]):
@@ -105,14 +131,20 @@ def _read(source: str | Path, root: Path, globs: list[str], lists: bool = True) 
     schema = pa.unify_schemas(list(map(_schema, paths)), promote_options="permissive")
     # `text` repeats the prompt and its answer.
     kept = [f for f in schema if f.name != "text" and (lists or not pa.types.is_nested(f.type))]
-    rows = load_dataset(
-        "parquet",
-        data_files=[glob.escape(str(path)) for path in paths],
-        split="train",
-        features=Features.from_arrow_schema(pa.schema(kept)),
-        columns=[field.name for field in kept],
-    )
-    return require(rows).rename(columns={"source": "dataset_source"})
+    # Or `datasets` would report the call to its makers' counter, and wait for the reply.
+    with patch.object(config, "HF_UPDATE_DOWNLOAD_COUNTS", False):
+        rows = load_dataset(
+            "parquet",
+            data_files=[glob.escape(str(path)) for path in paths],
+            split="train",
+            features=Features.from_arrow_schema(pa.schema(kept)),
+            columns=[field.name for field in kept],
+        )
+    namesakes = set(SETTINGS) - {
+        "formatter",
+        "complexity",
+    }  # the dataset means other things by them
+    return require(rows).rename(columns={column: f"dataset_{column}" for column in namesakes})
 
 
 def _schema(shard: Path) -> pa.Schema:

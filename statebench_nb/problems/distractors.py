@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations
 from operator import getitem
 
@@ -62,6 +62,12 @@ def wrong_states(trace: Trace, example_id: str) -> list[State]:
     ordered = sorted(wrong)
     rng.shuffle(ordered)
     return ordered
+
+
+def blind_chance(right: Sequence, wrong: Sequence[Sequence]) -> float:
+    """The chance of a guesser who ignores the prompt, and picks a choice that repeats least."""
+    distinct = [len(set(state)) for state in (right, *wrong)]
+    return (distinct[0] == max(distinct)) / distinct.count(max(distinct))
 
 
 def _tying_states(trace: Trace) -> Iterator[State]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, NotFound, Unreachable, refusal
 
@@ -33,18 +34,19 @@ def format_file(name: str) -> Path:
 
 def fetch(globs: list[str], revision: str) -> Path:
     """A folder with these files, named after its commit. What is cached needs no network."""
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import HfApi, errors, snapshot_download
 
+    wanted: Any = {"repo_type": "dataset", "revision": revision, "allow_patterns": globs}
     try:
-        return Path(
-            snapshot_download(
-                REPOSITORY, repo_type="dataset", revision=revision, allow_patterns=globs
-            )
-        )
+        HfApi().dataset_info(REPOSITORY, revision=revision, timeout=10)  # a download fails slowly
+        return Path(snapshot_download(REPOSITORY, **wanted))
     except errors.RevisionNotFoundError:
         raise InputError(f"{REPOSITORY} has no revision {revision}.") from None
     except Exception as error:  # the HTTP client's own errors differ between releases
-        why = refusal(error) or refusal(error.__cause__ or error) or f"{type(error).__name__}."
+        why = refusal(error) or "it does not answer, or does not have it."
+    try:
+        return Path(snapshot_download(REPOSITORY, local_files_only=True, **wanted))
+    except OSError:
         raise Unreachable(
             f"Cannot fetch {REPOSITORY} from the Hub: {why} Check the network and HF_ENDPOINT, "
             "give the folder of a copy, or use the regenerated problems, which need no download."

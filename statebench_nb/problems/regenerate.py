@@ -1,7 +1,7 @@
 """Rows of the benchmark, rebuilt from its seeds."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 from ..errors import InputError, warn
 from ..rows import DEFAULTS, Row, require, whole
 from .choices import QUERY, VARY, claims
-from .distractors import wrong_states
+from .distractors import blind_chance, wrong_states
 from .plan import LEVELS, NUM_VALUES, Filler, Source, digest, source_of, sources
 from .prompts import write_prompt
 from .schema import Format
@@ -50,7 +50,7 @@ class Problem:
             "num_values": NUM_VALUES,
             "num_assignments": source.num_assignments,
             "num_extra_assignments": source.extra_assignments,
-            "blind_chance": _blind_chance(self.trace.final_state, self.wrong),
+            "blind_chance": blind_chance(self.trace.final_state, self.wrong),
         }
         self.instance_id = self.trace.instance_id
 
@@ -138,7 +138,8 @@ def generate(
 
 def _new_problems(
     family: str, n: int, variables: int, assignments: int, seed: int
-) -> list[Problem]:
+) -> Iterator[Problem]:
+    """One at a time, so that a format that cannot say them is refused at the first."""
     whole(1, n=n)
     whole(0, seed=seed)
     whole(2, num_variables=variables)
@@ -147,14 +148,16 @@ def _new_problems(
         raise InputError(
             "The limits are 64 variables, 100,000 problems and 10 million assignments in all."
         )
-    found: dict[str, Problem] = {}
-    new = (
-        Source(1, variables, index, assignments - variables - 1, None, seed) for index in count()
-    )
-    while len(found) < n:  # two small problems can come out the same
-        problem = Problem(next(new), family)
-        found.setdefault(problem.instance_id, problem)
-    return list(found.values())
+    seen = set()
+    for index in count():
+        problem = Problem(
+            Source(1, variables, index, assignments - variables - 1, None, seed), family
+        )
+        if problem.instance_id not in seen:  # two small problems can come out the same
+            seen.add(problem.instance_id)
+            yield problem
+        if len(seen) == n:
+            return
 
 
 def regenerate_pool(wording: Wording) -> pd.DataFrame:
@@ -273,12 +276,6 @@ def _borrows_filler(form: Format) -> bool:
     return same.get("filler_hard", False) and not (
         same["assign_constant"] and same["state_assertion"]
     )
-
-
-def _blind_chance(right: State, wrong: list[State]) -> float:
-    """The chance of a guesser who ignores the prompt, and picks a choice that repeats least."""
-    distinct = [len(set(state)) for state in (right, *wrong)]
-    return (distinct[0] == max(distinct)) / distinct.count(max(distinct))
 
 
 def _find_formats(formats: FormatLike | Iterable[FormatLike], wording: Wording) -> list[Format]:

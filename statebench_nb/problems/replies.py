@@ -15,6 +15,11 @@ _CUE = (
 )
 # What may follow a stated answer: the end of its sentence, or a reason.
 _END = r"(?= *(?:$|[\n。]|[.!](?!\S)|,? (?:because|since)\b))"
+_TAKING_BACK = re.compile(
+    r"(?i)(?:^|[.!?\n,]\s*)(?:(?:but|oh|hmm+|no),? )?(?:wait|actually|sorry|oops|no,|correction"
+    r"|on (?:second thoughts?|reflection)|scratch that|let me (?:re|correct)\w*|I mean|I was wrong"
+    r"|I made a mistake|my mistake|(?:that|this)(?:'s|’s| is| was) (?:wrong|incorrect|not right))"
+)
 
 
 def reply_reader() -> Callable[[Row], str]:
@@ -36,24 +41,32 @@ def reply_reader() -> Callable[[Row], str]:
 
 def picked(row: Row) -> int | None:
     """The choice that follows "The answer is", or that has the first or last line to itself."""
-    text, ways = _answering_part(row).strip(), _ways_to_name(row)
+    text = _answering_part(row).strip()
+    patterns = _ways_to_name(row)
 
     def named(phrase: str, end: str) -> list[int]:
-        return [at for at, way in enumerate(ways) if re.match(way + end, phrase)]
+        return [at for at, pattern in enumerate(patterns) if re.match(pattern + end, phrase)]
 
+    # A claim is the choices that one statement could mean.
     lines = [named(line.strip(), r"[.!]?$") for line in text.split("\n") if line.strip()]
-    alone = set().union(*lines)
-    # Several choices on lines of their own are the options repeated.
-    claims = [line for line in lines[:1] + lines[-1:] if line and line == sorted(alone)]
+    on_any_line = sorted(set().union(*lines))  # several of them are only the options repeated
+    claims = [line for line in lines[:1] + lines[-1:] if line and line == on_any_line]
+    after_last_claim = "" if lines and lines[-1] in claims else text
     for cue in re.finditer(_CUE, text, re.I):
         before = re.split(r"[.!?\n]", text[: cue.start()])[-1]
-        if re.fullmatch(r"(?i)\W*(?:(?:so|thus|therefore|hence)\W*)?", before):
-            stated = named(text[cue.end() :], _END)
-            other = re.match(r"\W*\w\W+(.*)", text[cue.end() :])  # as in "A. Jupiter", if A is not
-            stated += named(other[1], r"[.!]?$") if other and stated else []
-            claims = [stated] if cue["final"] else [*claims, stated]
+        if not re.fullmatch(r"(?i)\W*(?:(?:so|thus|therefore|hence)\W*)?", before):
+            continue
+        rest = text[cue.end() :]
+        claim = named(rest, _END)
+        after_label = re.match(r"\W*\w\W+(.*)", rest)  # "A. Jupiter" may name two choices
+        if claim and after_label:
+            claim += named(after_label[1], r"[.!]?$")
+        claims = [claim] if cue["final"] else [*claims, claim]
+        after_last_claim = rest
     texts = {bare(row)["choices"][at] for claim in claims for at in claim}
-    return claims[0][0] if len(texts) == 1 and all(claims) else None
+    if len(texts) != 1 or not all(claims) or _TAKING_BACK.search(after_last_claim, 1):
+        return None
+    return claims[0][0]
 
 
 def _ways_to_name(row: Row) -> list[str]:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..rows import in_every_format, require, whole
-from ..tokenizer import TokenizerLike, as_published, load_tokenizer
+from ..tokenizer import TokenizerLike, as_published
 
 
 def sample(
@@ -100,5 +100,5 @@ def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
             )
         return list(rows.token_length)
     require(rows, ["prefix"])
-    own = as_published(load_tokenizer(tokenizer))
+    own = as_published(tokenizer)
     return [len(own.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

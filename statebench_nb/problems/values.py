@@ -18,34 +18,40 @@ _CONCLUSION = r"(?i)\b(?:final|therefore|thus|in the end|in summary|answer)\b"
 
 def by_values(text: str, truth: dict[str, str], patterns: list[re.Pattern[str]]) -> str:
     """Right, wrong or unreadable: by the last conclusion that is whole, or else by all the text."""
-    text, truth = _spelled_out(text, truth), {k.lower(): v.lower() for k, v in truth.items()}
-    # A base model answers at once, and what it writes after a blank line is not that answer.
-    starts = [found.start() for found in re.finditer(_CONCLUSION, text)][::-1]
-    first = text.strip().partition("\n\n")[0]
-    parts = [first] if patterns[0].match(first) else [text[at:] for at in starts]
+    text = _spelled_out(text, truth)
+    truth = {name.lower(): value.lower() for name, value in truth.items()}
+    first_paragraph = text.strip().partition("\n\n")[0]
+    if patterns[0].match(first_paragraph):  # a base model answers at once, and then goes on
+        parts = [first_paragraph]
+    else:
+        parts = [text[found.start() :] for found in re.finditer(_CONCLUSION, text)][::-1]
     for part in (*parts, text):
         stated = _stated(part, truth, patterns)
-        if stated is not None and len(stated) == len(truth):
+        if len(stated) == len(truth) and all(len(values) == 1 for values in stated.values()):
             break
-    if stated and any(truth[name] != value for name, value in stated.items()):
+    if any(truth[name] not in values for name, values in stated.items()):
         return "wrong"
-    return "right" if stated and len(stated) == len(truth) else "unreadable"
+    return "right" if stated == {name: {value} for name, value in truth.items()} else "unreadable"
 
 
 def _stated(
     text: str, truth: dict[str, str], patterns: list[re.Pattern[str]]
-) -> dict[str, str] | None:
-    """None if it says two things of one variable. What follows a whole answer is ignored."""
-    stated: dict[str, str] = {}
+) -> dict[str, set[str]]:
+    """Each variable's values, by the first pattern that gives it any."""
+    stated: dict[str, set[str]] = {}
     for pattern in patterns:
-        own: dict[str, str] = {}
+        is_an_answer = pattern is patterns[0]
+        by_pattern: dict[str, set[str]] = {}
         for claim in pattern.finditer(text):
-            name, value = claim["variable"].lower(), claim["value"].lower()
-            if len(own) == len(truth) and pattern is patterns[0]:  # other words may be a replay
+            if is_an_answer and len(by_pattern) == len(truth):  # what follows is ignored
                 break
-            if name in truth and name not in stated and own.setdefault(name, value) != value:
-                return None
-        stated |= own
+            name = claim["variable"].lower()
+            if name in truth and name not in stated:
+                by_pattern.setdefault(name, set()).add(claim["value"].lower())
+        # Values that change, in the words of the prompt's statements, replay it and answer nothing.
+        if pattern is patterns[-1] and not stated and any(len(v) > 1 for v in by_pattern.values()):
+            return {}
+        stated |= by_pattern
     return stated
 
 

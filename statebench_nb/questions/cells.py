@@ -10,6 +10,7 @@ from pandas.api.types import is_list_like
 
 from ..errors import InputError, warn
 from .list_cells import texts_in
+from .workbooks import Uncertain
 
 READINGS = {
     "letter": "letters",
@@ -20,6 +21,8 @@ READINGS = {
 
 
 def text_of(cell: object) -> str:
+    if isinstance(cell, Uncertain):
+        raise cell.refusal()
     if pd.api.types.is_list_like(cell):
         raise InputError(f"{cell!r:.40} is a list, where one value is needed")
     if type(cell) is float and cell.is_integer():

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -15,8 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError
-from ..rows import Row
+from ..rows import FORMULA, Row, require
 from .list_cells import AsTyped
+from .workbooks import Sheet, sheets_in
 
 MAX_BYTES = 2 * 10**9
 SUFFIXES = (".parquet", ".jsonl", ".json", ".csv", ".tsv", ".xlsx")
@@ -26,14 +27,16 @@ IsHeader = Callable[[list[str]], bool]
 _TITLE_LINES = 50
 
 
-def records(path: Path, is_header: IsHeader, columns: Sequence[str] | None = None) -> Records:
-    """A CSV file starts at the line that `is_header` accepts, unless `columns` stand in for it."""
-    if (suffix := ".parquet" if path.is_dir() else path.suffix.lower()) not in SUFFIXES:
+def read_records(path: Path, is_header: IsHeader, columns: Sequence[str] | None = None) -> Records:
+    """A table starts at the line that `is_header` accepts, unless `columns` stand in for it."""
+    suffix = ".parquet" if path.is_dir() else path.suffix.lower()
+    if suffix not in SUFFIXES:
         raise InputError(f"rows are read from {', '.join(SUFFIXES)} files")
-    _check_size(path.stat().st_size)
+    _check_size(path.stat().st_size, MAX_BYTES)
+    if suffix == ".xlsx":
+        return _workbook(path, is_header, columns)
     if suffix in TABULAR:
-        text = _sheet(path) if suffix == ".xlsx" else path.read_text("utf-8-sig")
-        return _csv(text, is_header, columns)
+        return _csv(path.read_text("utf-8-sig"), is_header, columns)
     if columns:
         raise InputError("columns= is for a CSV file with no header")
     return _parquet(path) if suffix == ".parquet" else _json(path.read_text("utf-8-sig"))
@@ -53,27 +56,39 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(
+            f'{place} is not UTF-8 text. Save it as UTF-8; in Excel, as "CSV UTF-8".'
+        ) from None
     except (ValueError, pa.ArrowException) as error:
         raise InputError(f"{place}: {str(error).rstrip('.')}.") from None
 
 
+def tidy_name(name: object) -> str:
+    return "_".join(str(name).lower().split())
+
+
 def tidy(names: Iterable[Any]) -> list[str]:
-    columns = ["_".join(str(name).lower().split()) for name in names]
-    if repeated := [name for name in columns if name and columns.count(name) > 1]:
-        raise InputError(f"the column {repeated[0]} is given twice")
+    columns = list(map(tidy_name, names))
+    for column in columns:
+        if column and columns.count(column) > 1:
+            raise InputError(f"the column {column} is given twice")
     return columns
 
 
-def _check_size(size: int, limit: int | None = None) -> None:
-    if size > (limit := limit or MAX_BYTES):
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
         raise InputError(f"{size / 1e9:.1f} GB is over the limit of {limit / 1e9:g} GB; split it")
 
 
 def _parquet(path: Path) -> Records:
-    files = list(map(pq.read_metadata, parts(path) if path.is_dir() else [path]))
-    _check_size(sum(f.row_group(i).total_byte_size for f in files for i in range(f.num_row_groups)))
+    files = map(pq.read_metadata, parts(path) if path.is_dir() else [path])
+    groups = (file.row_group(at) for file in files for at in range(file.num_row_groups))
+    _check_size(sum(group.total_byte_size for group in groups), MAX_BYTES)
     table = pq.read_table(path)
+    if b"ClassLabel" in (table.schema.metadata or {}).get(b"huggingface", b""):
+        from datasets import Dataset
+
+        table = pa.Table.from_pandas(require(Dataset(table)))  # which names each class
     rows = table.rename_columns(tidy(table.column_names)).to_pylist()
     return [(f"row {number}", row) for number, row in enumerate(rows, 1)]
 
@@ -129,67 +144,86 @@ def _csv(text: str, is_header: IsHeader, given: Sequence[str] | None) -> Records
         )
     finally:
         csv.field_size_limit(limit)
-    rows = list(enumerate(cells.to_numpy().tolist(), skipped + 1))
-    columns, found = tidy(given or rows.pop(0)[1]), []
-    for number, row in rows:
-        if texts := [cell for cell in row if isinstance(cell, str)]:
-            if not "".join(texts).strip():
-                continue
-            if len(texts) < len(columns) or "".join(texts[len(columns) :]).strip():
-                raise InputError(f"row {number}: {len(texts)} cells under {len(columns)} columns")
-            named = enumerate(zip(columns, texts, strict=False), 1)
-            found.append(
-                (f"row {number}", {c or f"column_{i}": v for i, (c, v) in named if c or v})
-            )
-    return found
+    # pandas fills a short row with None.
+    texts = ([_unguarded(c) for c in row if isinstance(c, str)] for row in cells.to_numpy())
+    return _under_heads(dict(enumerate(texts, skipped + 1)), given)
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it. A quotation stays."""
+    guarded = cell.startswith("'") and FORMULA.match(cell[1:])
+    return cell[1:] if guarded and not re.search(r"'(?!\w)", cell[1:]) else cell
+
+
+def _under_heads(rows: Sheet, given: Sequence[str] | None) -> Records:
+    """The first row is the header, unless its names are `given`."""
+    numbers = list(rows)
+    columns = tidy(given or rows[numbers.pop(0)])
+    records = []
+    for number in numbers:
+        texts = rows[number]
+        if not "".join(texts).strip():
+            continue
+        if len(texts) < len(columns) or "".join(texts[len(columns) :]).strip():
+            raise InputError(f"row {number}: {len(texts)} cells under {len(columns)} columns")
+        cells = {
+            column or f"column_{at}": text
+            for at, (column, text) in enumerate(zip(columns, texts, strict=False), 1)
+            if column or text
+        }
+        records.append((f"row {number}", cells))
+    return records
 
 
 def _start(lines: list[str], is_header: IsHeader, given: Sequence[str] | None) -> tuple[int, Row]:
     """How many lines of titles, or Excel's `sep=;`, come first; and how cells are separated."""
-    tried = []
+    candidates = []
     for number, line in enumerate(lines[:_TITLE_LINES]):
-        for mark in ",;\t|" if line.strip(",;\t| ") and not re.match('"?sep=', line) else ():
+        if not line.strip(",;\t| ") or re.match('"?sep=', line):
+            continue
+        for mark in ",;\t|":
             spaced = 0 < line.count(mark) == line.count(mark + " ")
             dialect: Row = {"delimiter": mark, "skipinitialspace": spaced}
             cells = next(csv.reader(lines[number:], **dialect))
-            filled = len(list(filter(str.strip, cells)))
-            if not given and is_header(["_".join(cell.lower().split()) for cell in cells]):
+            if not given and is_header(list(map(tidy_name, cells))):
                 return number, dialect
-            tried.append((filled <= 2, number, filled != len(given or ()), -filled, dialect))
-    if not tried:
+            # Failing a header, the first line of several cells. The error will say what it lacks.
+            filled = _filled(cells)
+            rank = (filled <= 2, number, filled != len(given or ()), -filled)
+            candidates.append((rank, number, dialect))
+    if not candidates:
         raise InputError("it has no rows")
-    # The first line of several cells. If it is no header, the error will say what it lacks.
-    _, number, _, _, dialect = min(tried, key=lambda option: option[:4])
+    _, number, dialect = min(candidates, key=lambda candidate: candidate[0])
     return number, dialect
 
 
-def _sheet(path: Path) -> str:
-    """A workbook's one sheet, as CSV."""
-    from openpyxl import load_workbook
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
+
+def _workbook(path: Path, is_header: IsHeader, given: Sequence[str] | None) -> Records:
+    """Its one sheet that holds a table. Others may hold notes."""
     try:
         with ZipFile(path) as packed:
             _check_size(sum(part.file_size for part in packed.infolist()), MAX_BYTES // 10)
-        book, sheets = load_workbook(path, read_only=True), {}
+        sheets = sheets_in(path)
     except (BadZipFile, KeyError):
         raise InputError("it is not an Excel workbook") from None
-    with closing(book):
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # one formatted cell far away would make millions of them
-            if cells := {
-                (c.row, c.column): _typed(c) for r in sheet for c in r if c.value is not None
-            }:
-                sheets[sheet.title] = pd.Series(cells).unstack(fill_value="")
-    if len(sheets) != 1:
-        raise InputError(f"one sheet must hold the rows, and these hold cells: {list(sheets)}")
-    return sheets.popitem()[1].to_csv(header=False, index=False, lineterminator="\n")
 
+    def from_first(is_start: IsHeader) -> dict[str, Sheet]:
+        """The sheets that have such a row, each from that row on."""
+        tables = {}
+        for title, rows in sheets.items():
+            starts = (
+                n for n in list(rows)[:_TITLE_LINES] if is_start(list(map(tidy_name, rows[n])))
+            )
+            start = next(starts, None)
+            if start is not None:
+                tables[title] = {number: row for number, row in rows.items() if number >= start}
+        return tables
 
-def _typed(cell: Any) -> str:
-    number = cell.data_type == "n"
-    if cell.data_type in "fde" or (number and cell.number_format not in ("General", "@")):
-        raise InputError(
-            f"cell {cell.coordinate} is a formula, a date or a formatted number, so what it shows "
-            "is not certain. Save the sheet as CSV"
-        )
-    return f"{cell.value:.15g}" if number else str(cell.value)
+    with_header = {} if given else from_first(is_header)
+    tables = with_header or from_first(lambda cells: _filled(cells) > 2) or sheets
+    if len(tables) != 1:
+        raise InputError(f"one sheet must hold the rows, and these hold cells: {list(tables)}")
+    return _under_heads(tables.popitem()[1], given)

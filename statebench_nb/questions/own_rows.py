@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, NotFound
-from ..problems.dataset import SHORT, read_canonical, read_rows
+from ..problems.dataset import SHORT, is_hub, read_canonical, read_rows
 from ..problems.wording import POOL_FORMATS, as_list
 from ..rows import REQUIRED, SETTINGS, Row, fault_in, in_every_format
 from .cells import text_of
-from .files import located, parts, records
+from .files import located, parts, read_records
 from .list_cells import numbers_in, texts_in
+from .workbooks import Uncertain
 
 # Our own columns, which a CSV file turns to text. Any other column stays text.
 _NUMBERS = (
@@ -48,7 +49,7 @@ def load(
     """
     names = None if formats is None else list(map(str, as_list(formats)))
     path = Path(str(source)).expanduser()
-    if source == "hub" or (path.is_dir() and not parts(path)):
+    if is_hub(source) or (path.is_dir() and not parts(path)):
         if names == ["canonical"]:
             return read_canonical(source, family or "r-trivial", revision)
         wanted = [strata] if isinstance(strata, str) else strata
@@ -68,7 +69,7 @@ def load(
 def _read(path: Path) -> pd.DataFrame:
     rows, seen = [], dict[tuple[str, ...], str]()
     with located(path):
-        for place, cells in records(path, lambda names: not _missing(names)):
+        for place, cells in read_records(path, lambda names: not _missing(names)):
             with located(place):
                 rows.append(row := _checked(cells))
                 key = tuple(
@@ -93,7 +94,7 @@ def _missing(columns: Collection[str]) -> list[str]:
 
 def _checked(row: Row) -> Row:
     if missing := _missing(row):
-        raise InputError(f"no column {', '.join(missing)} among {list(row)!s:.200}")
+        raise InputError(f"no column {', '.join(missing)} among {', '.join(row)}")
     for column in ("instance_id", "formatter", *["model"] * _are_scores(row)):
         row[column] = unicodedata.normalize("NFC", text_of(row[column]).strip())
     if empty := [column for column in REQUIRED[:3] if row.get(column) == ""]:
@@ -105,8 +106,12 @@ def _checked(row: Row) -> Row:
     if _are_scores(row):
         readers |= dict.fromkeys(_LISTS.split(), numbers_in) | dict.fromkeys(_FLAGS.split(), _flag)
         readers |= dict.fromkeys(_RESULTS.split(), _number)
+    for column in (*REQUIRED, *readers):
+        if isinstance(row.get(column), Uncertain):
+            raise row[column].refusal()
     for column, read in readers.items():
-        if isinstance(cell := row.get(column), str):
+        cell = row.get(column)
+        if isinstance(cell, str):
             row[column] = read(cell) if cell.strip() else None
     # In these two an empty text is a value, except in a row that has none of their kind.
     for column, witness in {"row_joiner": "bare_prefix", "generated": "cut_off"}.items():
@@ -129,4 +134,5 @@ def _number(cell: str) -> object:
 
 
 def _flag(cell: str) -> object:
-    return {"true": True, "false": False}.get(cell.strip().lower(), cell)
+    flags = dict.fromkeys(["true", "1", "1.0"], True) | dict.fromkeys(["false", "0", "0.0"], False)
+    return flags.get(cell.strip().lower(), cell)

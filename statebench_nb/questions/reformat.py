@@ -23,7 +23,7 @@ from .formats import (
     in_usual,
     named_templates,
 )
-from .shapes import Source
+from .shapes import QuestionSource
 from .shapes import questions as read_questions
 
 MAX_ROWS = 5_000_000
@@ -36,7 +36,7 @@ def reformat(
     templates: Templates | None = None,
     size: int | None = None,
     seed: int = 0,
-    examples: Source | None = None,
+    examples: QuestionSource | None = None,
     instruction: str | None = None,
     orders: int = 1,
     *,
@@ -135,7 +135,7 @@ def _formats(
 
 
 def _examples(
-    questions: pd.DataFrame, examples: Source | None, poses: list[Pose]
+    questions: pd.DataFrame, examples: QuestionSource | None, poses: list[Pose]
 ) -> list[list[Row]]:
     """For each question: the solved ones of its subject, less any that is itself."""
     if examples is None:

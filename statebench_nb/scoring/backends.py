@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union, cast
 
 from ..errors import ModelError, uninterrupted
+from ..rows import listed
+from ..tokenizer import TokenizerLike, load_tokenizer
 from .folders import by_name
 from .identity import Identity
 from .requests import Backend, Source
@@ -44,14 +46,36 @@ def identify(model: Model, revision: str | None, store: str | Path | None) -> Id
     )
 
 
-def connect(identity: Identity, dtype: str, stoppable: bool, **loading: Any) -> Source:
-    if hasattr(identity.source, "measured"):
+def model_list(models: Models, tokenizer: TokenizerLike = None) -> list[Model]:
+    """One entry for each model. With a tokenizer, that is a pair."""
+    is_pair = isinstance(models, tuple) and len(models) == 2 and hasattr(models[1], "get_vocab")
+    is_loaded = hasattr(models, "state_dict")
+    entries: list[Any] = [models] if is_pair or is_loaded else listed(models)
+    if not entries:
+        raise ModelError("Name at least one model.")
+    refuse_repeats([(str(entry), "") for entry in entries if isinstance(entry, str | Path)])
+    if tokenizer is None:
+        return entries
+    tokenizer = load_tokenizer(tokenizer)
+    return [(entry, tokenizer) for entry in entries]
+
+
+def refuse_repeats(names_and_revisions: list[tuple[str, str]]) -> None:
+    for model in names_and_revisions:
+        if names_and_revisions.count(model) > 1:
+            raise ModelError(f"{model[0]} is listed twice. Name each model once.")
+
+
+def connect(
+    identity: Identity, dtype: str, device: str | None, trust_remote_code: bool, stoppable: bool
+) -> Source:
+    if hasattr(identity.source, "measured"):  # a server
         return cast(Source, identity.source)
     with uninterrupted():
         from .local.backend import Local
         from .local.loading import Loader
 
-    return Local(Loader(identity, dtype, **loading), stoppable)
+    return Local(Loader(identity, dtype, device, trust_remote_code), stoppable)
 
 
 def for_scores(source: Source, client: "Client | None") -> Backend:

@@ -11,7 +11,6 @@ from types import CodeType, FunctionType
 import pandas as pd
 
 from ..errors import InputError, note
-from .older_keys import call_arguments
 
 
 def keys_of_call(
@@ -23,7 +22,7 @@ def keys_of_call(
     if (source := _source(function)) is None:
         return []
     syntax = ast.parse(source)
-    older = _tree(syntax), call_arguments(given)
+    older = _tree(syntax), _as_in_release_0_2(given)
     for node in ast.walk(syntax):
         if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
@@ -88,3 +87,24 @@ def _typed(value: object) -> object:
             "Pass numbers, text, lists, dicts or tables."
         )
     return [type(value).__name__, _typed(held)]
+
+
+def _as_in_release_0_2(arguments: list) -> str | None:
+    """It took no set, nor tuples as keys."""
+    with suppress(TypeError):
+        return json.dumps(arguments, default=_untyped)
+    return None
+
+
+def _untyped(value: object) -> object:
+    if isinstance(value, pd.DataFrame):
+        return value.to_dict("split")
+    if isinstance(value, pd.Series):
+        return [value.name, list(value.items())]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if value is pd.NA:
+        return None
+    raise TypeError

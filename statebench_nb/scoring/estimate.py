@@ -10,10 +10,12 @@ import pandas as pd
 from ..rows import Row
 from .backends import Models
 from .job import Job
-from .run import prepare
-from .scores import jobs_for
+from .run import Options, compute, jobs_for, prepare
+from .tasks import Likelihoods
 
-_TRIAL_SECONDS, _TRIAL_ROWS = 8, 12  # the trial ends at whichever comes first
+# The trial ends at whichever comes first.
+_TRIAL_SECONDS = 8
+_TRIAL_ROWS = 12
 
 
 def estimate(
@@ -40,20 +42,24 @@ def estimate(
     >>> sb.estimate(rows, sb.MODELS).rows.tolist()
     [0, 0]
     """
-    which = {key: options.pop(key) for key in ("tokenizer", "revision", "dtype") if key in options}
-    prepare(jobs := jobs_for(rows, model, joiner, pmi, store, **which), **options)
+    loading = Options.of(options)
+    jobs = jobs_for(rows, model, Likelihoods(joiner, pmi), store, loading)
+    prepare(jobs, loading)
     return pd.DataFrame({"model": job.identity.label} | _time_left(job) for job in jobs)
 
 
 def _time_left(job: Job) -> Row:
-    """The first row also pays for loading, as it will again in `score`."""
-    started, times, sizes = perf_counter(), [], []
-    with closing(job.stream()) as stream:
+    started = perf_counter()
+    times = []
+    sizes = []
+    with closing(compute(job)) as stream:
         for size in stream:
             times.append(perf_counter() - started)
             sizes.append(size)
             if len(times) == _TRIAL_ROWS or times[-1] - times[0] > _TRIAL_SECONDS:
                 break
-    left = job.tokens_left()
-    seconds = times[0] + left * (times[-1] - times[0]) / sum(sizes[1:]) if left else 0.0
-    return {"rows": len(job.pending), "tokens": left, "seconds": seconds}
+    seconds = 0.0
+    if job.pending:  # the first row's time includes loading, which `score` will pay again
+        seconds_a_token = (times[-1] - times[0]) / sum(sizes[1:])
+        seconds = times[0] + job.tokens_left() * seconds_a_token
+    return {"rows": len(job.pending), "tokens": job.tokens_left(), "seconds": seconds}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,9 +12,8 @@ from typing import Any
 
 from ..errors import InputError, ModelError, NotFound
 from ..problems.plan import digest
-from ..tokenizer import TokenizerLike, load_tokenizer
+from ..tokenizer import HUB_NAME, TokenizerLike, load_tokenizer
 from .identity import Identity, on_hub
-from .older_keys import as_first_stored
 from .store import Shelf
 
 Store = str | Path | None
@@ -22,6 +22,7 @@ _TOKENIZER = re.compile(
     r"(tokenizer|vocab|merges|special_tokens_map|added_tokens|chat_template|tekken|emoji|dict"
     r"|byte_maps|normalizer)([_.-].*)?\.(json|txt|jinja)|.*\.(model(\.v\d+)?|tiktoken|spm|codes)"
 )
+_TESTED_ADAPTERS = ("LORA", "IA3", "LOHA", "LOKR")
 _WEIGHTS = re.compile(
     r"((generation|adapter)_)?config\.json|.*\.(safetensors|index\.json)|(pytorch|adapter)_model.*"
 )
@@ -49,12 +50,14 @@ def checkpoints(folder: str | Path, tokenizer: TokenizerLike = None) -> list[Any
 
 def by_name(model: str | Path, revision: str | None, store: Store) -> Identity:
     """A Hub name, `name@revision`, a folder, or the revision that a folder was stored under."""
-    path, hub_name = Path(model).expanduser(), r"(\w[\w.-]*/)?\w[\w.-]*(@.*)?"
-    if re.fullmatch("files-[0-9a-f]{24}", name := str(model)):
+    name = str(model)
+    if re.fullmatch("files-[0-9a-f]{24}", name):
         return Identity(name, name, Shelf(name, store), name, checks=(partial(_check, name, None),))
+    path = Path(model).expanduser()
     in_a_run = path.parent.name and path.parent.is_dir() and re.fullmatch(STEP, path.name)
-    if isinstance(model, str) and re.fullmatch(hub_name, model) and not (path.is_dir() or in_a_run):
-        return on_hub(model, revision, store)
+    could_be_on_hub = isinstance(model, str) and re.fullmatch(f"{HUB_NAME}(@.*)?", model)
+    if could_be_on_hub and not path.is_dir() and not in_a_run:
+        return on_hub(name, revision, store)
     if revision:
         raise ModelError(f"revision= is for Hub names, and {model} is not one.")
     return in_folder(model, store)
@@ -72,7 +75,7 @@ def in_folder(model: str | Path, store: Store) -> Identity:
     if vocabulary != folder:
         words = (path for path in model_files(vocabulary) if _TOKENIZER.fullmatch(path.name))
         revision = f"files-{digest(revision, _of_files(words))[:24]}"
-    revision = as_first_stored(revision, partial(_fingerprint, folder, model_files, store), store)
+    revision = _as_first_stored(revision, partial(_fingerprint, folder, model_files, store), store)
     own = base or Identity("", "", Shelf(revision, store), str(folder))
     return replace(
         own,
@@ -109,15 +112,55 @@ def _base(folder: Path, store: Store) -> Identity | None:
             f"The folder {folder} holds no model: it has no config.json. "
             "For a training run's folder, use checkpoints(folder)."
         )
-    whole = (
-        re.fullmatch(r"(pytorch_)?model.*\.(safetensors|bin)", p.name) for p in folder.iterdir()
-    )
-    if not card.is_file() or any(whole):
+    if not card.is_file():
         return None
+    if any(
+        re.fullmatch(r"(pytorch_)?model.*\.(safetensors|bin)", p.name) for p in folder.iterdir()
+    ):
+        raise both_weights_and_adapter(str(folder))
     settings = json.loads(card.read_bytes())
-    if not (named := settings.get("base_model_name_or_path")):
+    refuse_untested_adapter(str(folder), settings)
+    if not settings.get("base_model_name_or_path"):
         raise ModelError(f"{card} does not name its base model.")
-    return by_name(named, settings.get("revision"), store)
+    return by_name(settings["base_model_name_or_path"], settings.get("revision"), store)
+
+
+def both_weights_and_adapter(label: str) -> ModelError:
+    return ModelError(
+        f"{label} holds both whole weights and an adapter, which may be merged into them already. "
+        "Copy either the weights or the adapter's files to a folder of their own, and score that."
+    )
+
+
+def refuse_untested_adapter(label: str, settings: dict[str, Any]) -> None:
+    if settings.get("peft_type") not in _TESTED_ADAPTERS:
+        kind = f"of the type {settings.get('peft_type')}"
+    elif settings.get("init_lora_weights", True) not in (True, False, "gaussian"):
+        kind = f"that began from {settings['init_lora_weights']}"  # most change the base's weights
+    elif settings.get("alora_invocation_tokens"):
+        kind = "with alora_invocation_tokens"
+    else:
+        return
+    raise ModelError(
+        f"{label} is an adapter {kind}, which we cannot score with certainty. "
+        "If it can be merged, save the result of merge_and_unload(), and score that."
+    )
+
+
+def _as_first_stored(revision: str, of_all_files: Callable[[], str], store: Store) -> str:
+    """Releases 0.1 and 0.2 fingerprinted every file of a folder. Where they stored, it stays."""
+    shelf = Shelf(revision, store)
+    if shelf.folder.exists():
+        return shelf.noted("stored-as") or revision
+    # Later releases leave a note on each shelf. Only for one without is it worth reading gigabytes.
+    shelves = shelf.folder.parent.glob("files-*/")
+    if all({"name", "stored-as"} & set(os.listdir(other)) for other in shelves):
+        return revision
+    former = of_all_files()
+    if not Shelf(former, store).folder.exists():
+        return revision
+    shelf.note("stored-as", former)
+    return former
 
 
 def _has_tokenizer(folder: Path) -> bool:

@@ -28,8 +28,13 @@ class Identity:
     checks: tuple[Callable[[], None], ...] = ()  # that its folders are as they were fingerprinted
     earlier: dict[str, Shelf] = field(default_factory=dict)  # revisions, for `older_keys`
     dtype: str | None = None  # where it is not ours to choose
-    manner: Callable[[], str] = str  # a fingerprint of what only chats and generated text depend on
+    chat_fingerprint: Callable[[], str] = str  # of what only chats and generated text depend on
     place: str | None = None  # the whole path of its folder
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether it is a folder that is known only by the revision that it was stored under."""
+        return self.label == self.revision and self.label.startswith("files-")
 
     def check_unchanged(self) -> None:
         for check in self.checks:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, NotFound
+from ..rows import Row
 from .store import Shelf, parts_in, read_table, write_whole
 
 _COLUMNS = ["model", "revision", "rows", "answers", "tables", "bytes", "date", "folder"]
@@ -28,27 +29,37 @@ def inventory(store: str | Path | None = None) -> pd.DataFrame:
     """
     if store is not None and not Path(store).expanduser().is_dir():
         raise NotFound(f"The store {store} is missing.")
-    found = []
-    for folder in Shelf("", store).folder.glob("*/"):
-        if not (files := _results(folder)):
-            continue
-        shelf, stats = Shelf(folder.name, folder.parent), [path.stat() for path in files]
-        scores, answers = (_records(path) for path in (folder, folder / "generated"))
-        revisions = sorted({*scores.revision, *answers.revision}) or [shelf.pinned() or folder.name]
-        found.append(
-            [
-                shelf.noted("name") or folder.name.replace("--", "/"),
-                ", ".join(revisions),
-                scores.key.nunique(),
-                answers.key.nunique(),
-                sum(path.parent.name == "tables" for path in files),
-                sum(stat.st_size for stat in stats),
-                pd.Timestamp.fromtimestamp(int(max(stat.st_mtime for stat in stats))),
-                str(folder),
-            ]
-        )
-    table = pd.DataFrame(found, columns=_COLUMNS)
+    folders = [folder for folder in Shelf("", store).folder.glob("*/") if _results(folder)]
+    table = pd.DataFrame(list(map(_summary, folders)), columns=_COLUMNS)
     return table.sort_values(["date", "model"], ascending=False, ignore_index=True)
+
+
+def _summary(folder: Path) -> Row:
+    shelf = Shelf(folder.name, folder.parent)
+    files = _results(folder)
+    scores = _records(folder)
+    answers = _records(folder / "generated")
+    revisions = sorted({*scores.revision, *answers.revision}) or [shelf.pinned() or folder.name]
+    return {
+        "model": shelf.noted("name") or folder.name.replace("--", "/"),
+        "revision": ", ".join(revisions),
+        "rows": _count_rows(scores),
+        "answers": _count_rows(answers),
+        "tables": _count_tables([path for path in files if path.parent.name == "tables"]),
+        "bytes": sum(path.stat().st_size for path in files),
+        "date": pd.Timestamp.fromtimestamp(int(max(path.stat().st_mtime for path in files))),
+        "folder": str(folder),
+    }
+
+
+def _count_rows(records: pd.DataFrame) -> int:
+    """A row that was stored again under a later release's key counts once."""
+    return len(set(records.key) - set(records.replaces.explode()))
+
+
+def _count_tables(files: list[Path]) -> int:
+    replaced = b" ".join(read_table(path).schema.metadata.get(b"replaces", b"") for path in files)
+    return len({path.name for path in files} - set(replaced.decode().split()))
 
 
 def remove(model: str, store: str | Path | None) -> pd.Series:
@@ -98,5 +109,7 @@ def _results(folder: Path) -> list[Path]:
 
 
 def _records(folder: Path) -> pd.DataFrame:
-    parts = [read_table(path).select(["key", "revision"]).to_pandas() for path in parts_in(folder)]
-    return pd.concat(parts) if parts else pd.DataFrame(columns=["key", "revision"])
+    columns = ["key", "revision", "replaces"]
+    tables = map(read_table, parts_in(folder))
+    parts = [t.select([c for c in columns if c in t.column_names]).to_pandas() for t in tables]
+    return pd.concat(parts or [pd.DataFrame()]).reindex(columns=columns)

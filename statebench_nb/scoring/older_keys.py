@@ -2,150 +2,145 @@
 
 Keys are hashes, so no script can migrate a store. A result that is found here, and is still right,
 is stored again under today's key. Nothing is removed.
+
+    0.2  and 0.1 knew nothing of a model's chat template or stop tokens
+    0.3  cut text as `AutoTokenizer` does
+    0.4  took only the rules for splitting from tokenizer.json, and gave every template plain text
 """
 
-import copy
-import json
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from itertools import product
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..errors import uninterrupted
+from ..errors import ModelError, warn
 from ..problems.replies import reply_reader
-from ..rows import Row
-from .identity import Identity
-from .requests import Request
-from .store import Shelf
-from .tokens import in_template
-
-if TYPE_CHECKING:
-    from .job import Job
+from .job import Job
+from .requests import Record, Request
+from .store import OLDER_RELEASES
+from .tokens import encode, in_template, needs_parts
 
 
-def as_first_stored(
-    revision: str, of_all_files: Callable[[], str], store: str | Path | None
-) -> str:
-    """Releases 0.1 and 0.2 fingerprinted every file of a folder. Where they stored, it stays."""
-    shelf = Shelf(revision, store)
-    if shelf.folder.exists():
-        return shelf.noted("stored-as") or revision
-    noted = (
-        {"name", "stored-as"} & set(os.listdir(p)) for p in shelf.folder.parent.glob("files-*/")
+class _Older(NamedTuple):
+    """What one release stored on one shelf, for rows that are pending."""
+
+    release: str
+    revision: str
+    records: dict[str, Record]  # by today's key; each holds its own as "key"
+
+
+def has_older(job: Job) -> bool:
+    return any(older.records for older in _older(job, OLDER_RELEASES))
+
+
+def use_unchecked(job: Job, releases: Sequence[str]) -> None:
+    """With no tokenizer to check them by, older results are used as they are, and marked."""
+    for older in _older(job, releases):
+        if older.revision == job.identity.revision:
+            job.use_unchecked({key: record["key"] for key, record in older.records.items()})
+    if job.unchecked and not job.pending:
+        warn_unchecked(job.identity.label)
+
+
+def warn_unchecked(label: str) -> None:
+    warn(
+        f"An earlier release stored these results for {label}. Its tokenizer is not at hand, so "
+        "they were not checked against today's tokens. The column `unchecked` marks them."
     )
-    # Only if a shelf has no note is it worth reading an optimiser's gigabytes.
-    if not all(noted) and Shelf(former := of_all_files(), store).folder.exists():
-        shelf.note("stored-as", former)
-        return former
-    return revision
 
 
-def as_stored(job: "Job") -> None:
-    """A folder that is gone can be neither checked nor scored, so all its older keys count."""
-    for of_0_3 in (True, False) if job.identity.label.startswith("files-") and job.pending else ():
-        keys = _keys(job, job.identity.revision, of_0_3)
-        job.look_up(
-            job.rows, [o if k in job.pending else k for k, o in zip(job.keys, keys, strict=True)]
-        )
+def needs_tokenizer_once(label: str, error: ModelError) -> ModelError:
+    return ModelError(
+        f"An earlier release stored results for {label}. To check them, its config and tokenizer "
+        f"are needed once, but not its weights. {error}"
+    )
 
 
-def adopt(job: "Job") -> None:
-    """Take over what is still right. Up to release 0.3, tokens were those of `AutoTokenizer`."""
-    shelves = {job.identity.revision: job.identity.shelf} | job.identity.earlier
-    for (revision, shelf), of_0_3 in product(shelves.items(), (True, False)):
-        records = job.shelf_of(shelf).look_up(_keys(job, revision, of_0_3)).to_pylist()
-        stored = {key: old for key, old in zip(job.keys, records, strict=True) if old["key"]}
+def adopt(job: Job) -> None:
+    """Store under today's keys whatever is still right."""
+    candidates = list(_older(job, OLDER_RELEASES))
+    for older in candidates:  # so that `inventory` counts a row once, under however many keys
+        for key, record in older.records.items():
+            request = job.pending[key]
+            job.pending[key] = replace(request, older_keys=(*request.older_keys, record["key"]))
+    for older in candidates:
         for chat in (False, True):
-            found = _same_tokens(
-                job, [r for k, r in job.pending.items() if k in stored and r.chat == chat]
-            )
-            if found and (not of_0_3 or job.identity.adapter or revision != job.identity.revision):
-                found = _still_right(job, found, stored)
-            if kept := {r.key: stored[r.key] for r in found if r.key in job.pending}:
-                job.keep(kept)
+            pending = (job.pending[key] for key in older.records if key in job.pending)
+            requests = _with_same_tokens(job, [r for r in pending if r.chat == chat], older.release)
+            right = [r.key for r in _still_right(job, requests, older) if r.key in job.pending]
+            if right:
+                job.keep({key: older.records[key] for key in right})
 
 
-def _keys(job: "Job", revision: str, of_0_3: bool) -> list[str]:
-    """Those of release 0.3; or of 0.1 and 0.2, which knew nothing of a model's manner."""
-    if of_0_3:
-        return job.keys_for(revision, "")
-    return job.keys_under(revision, job.method.replace("greedy 2", "greedy 1"), "")
+def _older(job: Job, releases: Sequence[str]) -> Iterator[_Older]:
+    todays_keys = job.keys
+    shelves = {job.identity.revision: job.identity.shelf} | job.identity.earlier
+    for revision, shelf in shelves.items():
+        identity = replace(job.identity, revision=revision)
+        for release in releases:
+            keys = job.task.keys(job.rows, identity, job.dtype, release)
+            found = zip(todays_keys, job.task.shelf(shelf).look_up(keys).to_pylist(), strict=True)
+            records = {key: record for key, record in found if record["key"] and key in job.pending}
+            yield _Older(release, revision, records)
 
 
-def _same_tokens(job: "Job", found: list[Request]) -> list[Request]:
-    if not found or not hasattr(job.source, "loader"):
-        return found
-    then: Any = copy.copy(job.source)
-    then.tokenizer = then.loader.stock_tokenizer()
-    return [r for r in found if then.measured(r).tokens == r.tokens]
+def _with_same_tokens(job: Job, requests: list[Request], release: str) -> list[Request]:
+    source: Any = job.source
+    if not requests or not hasattr(source, "loader"):  # a server cuts its own tokens
+        return requests
+    if requests[0].chat and needs_parts(source.tokenizer):  # the question was not in the prompt
+        return []
+    then = source.loader.tokenizer(release)
+    return [r for r in requests if encode(then, r.prompt, r.joiner, r.choices, r.chat) == r.tokens]
 
 
-def same_tokenizer(identity: Identity, trust_remote_code: bool) -> bool:
-    """Whether a function that `record` ran before release 0.4 would get the same tokenizer now."""
-    with uninterrupted():
-        from .local.loading import Loader
-
-    loader = Loader(identity, "float32", None, trust_remote_code)
-    both = loader.stock_tokenizer(), loader.tokenizer()
-    return (
-        len(
-            {
-                getattr(each, "backend_tokenizer", None) and each.backend_tokenizer.to_str()
-                for each in both
-            }
-        )
-        == 1
-    )
-
-
-def _still_right(job: "Job", found: list[Request], stored: dict[str, Row]) -> list[Request]:
-    longest = max(found, key=lambda request: request.size)
-    then = stored[longest.key]
-    # Such a key may be another model's, as an adapter's once held its base's scores. So ask again.
-    if job.identity.adapter or job.identity.earlier or not isinstance(job.identity.source, str):
-        [(key, now)] = job.backend(None)([longest])
-        job.keep({key: now})
-        return found if _alike(now, then, longest.chat) else []
-    if "generated" in then:  # outside a chat it was cut at a blank line, perhaps too soon
-        read, rows = reply_reader(), job.rows.to_dict("records")
-        whole = {r.key for r in found if r.chat or stored[r.key]["cut_off"]}
-        return [
-            r
-            for r in found
-            if r.key in whole or read(rows[r.position] | stored[r.key]) != "unreadable"
-        ]
-    opening = partial(in_template, job.source.tokenizer, longest.prompt)  # type: ignore[attr-defined]
-    return found if opening(at_answer=True) == opening(at_answer=False) else []
+def _still_right(job: Job, requests: list[Request], older: _Older) -> list[Request]:
+    """Of requests whose tokens are unchanged, those that nothing else has changed."""
+    if not requests:
+        return []
+    identity = job.identity
+    longest = max(requests, key=lambda request: request.size)
+    on_own_shelf = older.revision == identity.revision
+    if on_own_shelf and (
+        older.release == "0.4" or (older.release == "0.3" and not identity.adapter)
+    ):
+        return requests
+    if identity.adapter or identity.earlier or not isinstance(identity.source, str):
+        # Such a key may be another model's, as an adapter's once held its base's scores.
+        return requests if _answers_alike(job, longest, older.records[longest.key]) else []
+    if "generated" in older.records[longest.key]:
+        return _whole_replies(job, requests, older)
+    if not longest.chat:
+        return requests
+    # Release 0.2 scored a choice where the model starts to write, which may be in its reasoning.
+    tokenizer = job.source.tokenizer  # type: ignore[attr-defined]
+    at_start = in_template(tokenizer, longest.prompt)
+    return requests if at_start == in_template(tokenizer, longest.prompt, at_answer=True) else []
 
 
-def _alike(now: Row, then: Row, chat: bool) -> bool:
+def _answers_alike(job: Job, request: Request, then: Record) -> bool:
+    """Ask the model again, store what it says, and compare."""
+    [(key, now)] = job.task.backend(job.source, None)([request])
+    job.keep({key: now})
     if "generated" in now:
-        ends_alike = now["cut_off"] == then["cut_off"] or not chat and not then["cut_off"]
+        ended_early = not request.chat and not then["cut_off"]  # at a blank line
+        ends_alike = now["cut_off"] == then["cut_off"] or ended_early
         return ends_alike and now["generated"].startswith(then["generated"])
-    new, old = (np.concatenate(record["token_logliks"]) for record in (now, then))
+    new = np.concatenate(now["token_logliks"])
+    old = np.concatenate(then["token_logliks"])
     return new.shape == old.shape and np.allclose(new, old, rtol=0, atol=1e-3)
 
 
-def call_arguments(given: list[Any]) -> str | None:
-    """How release 0.2 spelled the arguments of `record`. It took no set, nor tuples as keys."""
-    with suppress(TypeError):
-        return json.dumps(given, default=_untyped)
-    return None
+def _whole_replies(job: Job, requests: list[Request], older: _Older) -> list[Request]:
+    """Outside a chat, release 0.2 ended a reply at a blank line, perhaps before its answer."""
+    read = reply_reader()
+    rows = job.rows.to_dict("records")
 
+    def is_whole(request: Request) -> bool:
+        reply = older.records[request.key]
+        if request.chat or reply["cut_off"]:
+            return True
+        return read(rows[request.position] | reply) != "unreadable"
 
-def _untyped(value: object) -> object:
-    if isinstance(value, pd.DataFrame):
-        return value.to_dict("split")
-    if isinstance(value, pd.Series):
-        return [value.name, list(value.items())]
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, range) or value is pd.NA:
-        return list(value) if isinstance(value, range) else None
-    raise TypeError
+    return list(filter(is_whole, requests))

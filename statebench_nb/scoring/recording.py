@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +15,13 @@ import pyarrow as pa
 from ..errors import InputError, ModelError, note, uninterrupted
 from ..problems.plan import digest
 from ..rows import rename_clashes
-from .backends import Models, identify
+from ..tokenizer import TokenizerLike
+from .backends import Models, identify, model_list
 from .call_keys import keys_of_call
 from .identity import Identity
-from .older_keys import same_tokenizer
-from .scores import Dtype, as_list, dtype_name
-from .store import OWN_TOKENS, read_table, write_table
+from .older_keys import needs_tokenizer_once, warn_unchecked
+from .run import Dtype, Options
+from .store import OLDER_RELEASES, RELEASE, TOKEN_RULES, read_table, write_table
 
 
 def record(
@@ -30,6 +32,8 @@ def record(
     device: str | None = None,
     dtype: Dtype = "float32",
     trust_remote_code: bool = False,
+    tokenizer: TokenizerLike = None,
+    revision: str | None = None,
 ) -> pd.DataFrame:
     """The table `function(model, tokenizer, *arguments)` for each model, computed only once.
 
@@ -44,6 +48,8 @@ def record(
         device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
         dtype: "float32", "bfloat16" or "float16".
         trust_remote_code: Let a model run code of its own.
+        tokenizer: In place of the model's own.
+        revision: A Hub model's branch, tag or commit.
 
     >>> def size(model, tokenizer):
     ...     return pd.DataFrame({"tokens": [len(tokenizer)]})
@@ -59,45 +65,75 @@ def record(
             f"record calls {function.__name__}(model, tokenizer, *arguments), which fails: "
             f"{error}. Give the function those parameters."
         ) from None
-    dtype, keys, tables = dtype_name(dtype), keys_of_call(function, arguments), []
-    for each in as_list(model):
-        if not isinstance(each, str | Path) or re.match("https?://", str(each)):
+    options = Options(tokenizer, revision, dtype, device, trust_remote_code)
+    keys = keys_of_call(function, arguments)
+    tables = []
+    for entry in model_list(model, tokenizer):
+        source = entry[0] if isinstance(entry, tuple) else entry
+        if not isinstance(source, str | Path) or re.match("https?://", str(source)):
             raise ModelError("record loads the model itself. Give a Hub name or a folder.")
-        identity = identify(each, None, store)
-        names = [
-            f"tables/{digest(identity.revision, how, *key)[:32]}.parquet"
-            for how in (dtype + OWN_TOKENS, dtype)
-            for key in keys
-        ]
-        paths = (folder / name for name in names for folder in identity.shelf.folders)
-        kept = next(filter(Path.is_file, paths), None)
-        if kept and names[0].endswith(kept.name):
-            table = pd.DataFrame(read_table(kept).to_pydict())
-        elif kept and same_tokenizer(identity, trust_remote_code):
-            write_table(identity.shelf.folder / names[0], older := read_table(kept))
-            table = pd.DataFrame(older.to_pydict())
-        else:
-            table = _computed(function, arguments, identity, dtype, device, trust_remote_code)
-            table = _stored(table, identity, names[0]) if names else table
+        identity = identify(entry, revision, store)
+        table = _stored_table(identity, keys, options) if keys else None
+        if table is None:
+            table = _computed(function, arguments, _loader(identity, options))
+            if keys:
+                table = _keep(table, identity, keys, options)
         table = rename_clashes(table, ["model"])
         tables.append(table.assign(model=identity.label)[["model", *table]])
     return pd.concat(tables, ignore_index=True)
 
 
-def _computed(
-    function: FunctionType,
-    arguments: tuple[object, ...],
-    identity: Identity,
-    dtype: str,
-    device: str | None,
-    trust_remote_code: bool,
-) -> pd.DataFrame:
-    with uninterrupted():
-        import torch
+def _file_names(identity: Identity, keys: list, options: Options, release: str) -> list[str]:
+    method = options.dtype_name + TOKEN_RULES[release]
+    return [f"{digest(identity.revision, method, *key)[:32]}.parquet" for key in keys]
 
+
+def _files(identity: Identity, keys: list, options: Options, release: str) -> list[Path]:
+    names = _file_names(identity, keys, options, release)
+    paths = (folder / "tables" / name for name in names for folder in identity.shelf.folders)
+    return [path for path in paths if path.is_file()]
+
+
+def _stored_table(identity: Identity, keys: list, options: Options) -> pd.DataFrame | None:
+    """Today's; or an earlier release's, if the function would get the same tokenizer now."""
+    for release in TOKEN_RULES:
+        files = _files(identity, keys, options, release)
+        if not files:
+            continue
+        table = pd.DataFrame(read_table(files[0]).to_pydict())
+        if release == RELEASE:
+            return table
+        try:
+            identity.check_unchanged()
+            same = _same_tokenizer(_loader(identity, options), release)
+        except ModelError as error:
+            if not identity.is_gone and release != "0.4":
+                raise needs_tokenizer_once(identity.label, error) from None
+            warn_unchecked(identity.label)
+            return table.assign(unchecked=True)
+        if same:
+            _write(read_table(files[0]), identity, keys, options)
+            return table
+    return None
+
+
+def _same_tokenizer(loader: Any, release: str) -> bool:
+    def rules(tokenizer: Any) -> str | None:
+        return tokenizer.backend_tokenizer.to_str() if tokenizer.is_fast else None
+
+    return rules(loader.tokenizer(release)) == rules(loader.tokenizer())
+
+
+def _loader(identity: Identity, options: Options) -> Any:
+    with uninterrupted():
         from .local.loading import Loader
 
-    loader = Loader(identity, dtype, device, trust_remote_code)
+    return Loader(identity, options.dtype_name, options.device, options.trust_remote_code)
+
+
+def _computed(function: FunctionType, arguments: tuple[object, ...], loader: Any) -> pd.DataFrame:
+    import torch
+
     modules = {k: v for k, v in function.__globals__.items() if isinstance(v, ModuleType)}
     modules["__builtins__"] = builtins
     # Copies, since a function may change what it is given, and the next model must not see that.
@@ -128,8 +164,8 @@ def _without_tensors(cell: object) -> object:
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
-def _stored(table: pd.DataFrame, identity: Identity, name: str) -> pd.DataFrame:
-    """The table as a rerun will read it."""
+def _keep(table: pd.DataFrame, identity: Identity, keys: list, options: Options) -> pd.DataFrame:
+    """Store the table, and give it as a rerun will read it."""
     try:
         arrow = pa.Table.from_pandas(table, preserve_index=False)
     except (pa.ArrowException, ValueError) as error:
@@ -138,6 +174,12 @@ def _stored(table: pd.DataFrame, identity: Identity, name: str) -> pd.DataFrame:
             "Give each column its own name, and values of one kind."
         )
         return table
-    write_table(identity.shelf.folder / name, arrow)
-    identity.pin()
+    _write(arrow, identity, keys, options)
     return pd.DataFrame(arrow.to_pydict())
+
+
+def _write(table: pa.Table, identity: Identity, keys: list, options: Options) -> None:
+    name = _file_names(identity, keys, options, RELEASE)[0]
+    older = [p.name for release in OLDER_RELEASES for p in _files(identity, keys, options, release)]
+    write_table(identity.shelf.folder / "tables" / name, table, replaces=older)
+    identity.pin()

@@ -24,6 +24,7 @@ class Request:
     length: int = 0  # of the prompt and what follows it, once measured
     tokens: Encoded = Encoded([], [], 0)  # once measured, where the back end has a tokenizer
     new_tokens: int | None = None  # the most to generate
+    older_keys: tuple[str, ...] = ()  # under which earlier releases stored this row
 
     def cut_at_its_end(self, text: str) -> tuple[str, bool]:
         """A reply, and whether it has ended. Outside a chat, the start of a new problem ends it."""
@@ -44,6 +45,7 @@ class Source(Protocol):
     """What computes for a model: this process, or a server."""
 
     limit: float  # the most tokens that it reads
+    note_on_limit: str  # what a user should know who meets it
 
     @property
     def device(self) -> object: ...
@@ -51,6 +53,8 @@ class Source(Protocol):
     def measured(self, request: Request) -> Request: ...
 
     def score(self, requests: list[Request]) -> Results: ...
+
+    def answer(self, requests: list[Request]) -> Results: ...
 
 
 def problem_order(ids: Iterable[Hashable], seed: int) -> list[Hashable]:

@@ -26,7 +26,9 @@ from .committed import SHIPPED
 
 FORMAT_VERSION = 1
 METHOD = "1; whole-text tokens; the tokenizer's opening special tokens, none after"
-OWN_TOKENS = ", tokenizer.json"  # in the key of all that a tokenizer of ours has cut
+# How each release cut text into tokens, which is in its keys. `older_keys` has the differences.
+TOKEN_RULES = {"0.5": ", all its tokenizer files", "0.4": ", tokenizer.json", "0.3": "", "0.2": ""}
+RELEASE, *OLDER_RELEASES = TOKEN_RULES
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
@@ -39,6 +41,12 @@ SCHEMA = pa.schema(
         "libraries": pa.string(),
     }
 )
+ANSWERS = pa.schema(
+    dict.fromkeys(("key", "generated", "revision", "dtype", "libraries"), pa.string())
+    | {"cut_off": pa.bool_()}
+)
+TOKEN_ENDS = pa.schema({"key": pa.string(), "ends": pa.list_(pa.int32())})
+_REPLACES = pa.field("replaces", pa.list_(pa.string()))  # a record's keys in earlier releases
 # Sync tools and other systems add files such as `._0-….parquet` and `0-… (conflicted copy)`.
 _OUR_FILE = re.compile(r"\d+-[0-9a-f]{32}\.parquet")
 _MERGE_EVERY = 32  # single rows merge into files of 32, and those into files of 1,024
@@ -63,7 +71,8 @@ def libraries() -> str:
 class Shelf:
     """One model's scores: written to one store, and read from it and from the project's."""
 
-    schema, subfolder, lasts = SCHEMA, "", True
+    schema = SCHEMA
+    lasts = True
 
     def __init__(self, model: str, store: str | Path | None = None) -> None:
         default = os.environ.get("STATEBENCH_STORE") or platformdirs.user_cache_dir("statebench_nb")
@@ -71,7 +80,7 @@ class Shelf:
         if store is None:
             roots.append(SHIPPED / "data" / "scores")
         name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
-        self.folders = [root / name / self.subfolder for root in roots]
+        self.folders = [root / name for root in roots]
         self.folder = self.folders[0]
         if roots[0].is_file():
             raise StoreError(f"The store is a folder, and {roots[0]} is a file.")
@@ -117,10 +126,14 @@ class Shelf:
             return table.take(pc.index_in(pa.array(keys, pa.string()), table["key"]))
 
     def add(self, records: list[Row]) -> None:
+        schema = self.schema
+        if any(record.get("replaces") for record in records):
+            schema = schema.append(_REPLACES)
         level = sum(len(records) >= _MERGE_EVERY**k for k in (1, 2))
-        self._write(pa.Table.from_pylist(records, self.schema), level)
+        self._write(pa.Table.from_pylist(records, schema), level)
         for level in (0, 1):
-            if len(paths := parts_in(self.folder, level)) >= _MERGE_EVERY:
+            paths = parts_in(self.folder, level)
+            if len(paths) >= _MERGE_EVERY:
                 self.merge(paths, level + 1)
 
     def merge(self, paths: list[Path], level: int) -> None:
@@ -183,9 +196,13 @@ def read_table(path: Path, schema: pa.Schema | None = None) -> pa.Table:
     return table
 
 
-def write_table(path: Path, table: pa.Table) -> None:
+def write_table(path: Path, table: pa.Table, replaces: Sequence[str] = ()) -> None:
+    """`replaces` names the files in which earlier releases stored the same table."""
+    metadata = {"statebench_nb.format": str(FORMAT_VERSION)}
+    if replaces:
+        metadata["replaces"] = " ".join(replaces)
     buffer = pa.BufferOutputStream()
-    table = table.replace_schema_metadata({"statebench_nb.format": str(FORMAT_VERSION)})
+    table = table.replace_schema_metadata(metadata)
     pq.write_table(table, buffer, compression="zstd", write_page_checksum=True)
     write_whole(path, buffer.getvalue().to_pybytes())
 

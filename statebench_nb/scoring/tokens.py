@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..tokenizer import opening
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -68,21 +69,44 @@ def in_template(
 
     For a thinking model those differ, and a finished turn shows the second.
     """
+    turns = json.loads(messages)
+    as_parts = needs_parts(tokenizer)
+    asked = _rendered(tokenizer, turns, as_parts, add_generation_prompt=True)
+    if not at_answer:
+        return asked
+    return before_answer(asked, _rendered(tokenizer, [*turns, ANSWER_TURN], as_parts))
+
+
+def needs_parts(tokenizer: "PreTrainedTokenizerBase") -> bool:
+    """Whether the template shows a turn only as a list of parts, as some that take images do."""
+    marker = ANSWER_TURN["content"]
+    fault = InputError("The model's chat template leaves the question out of the prompt.")
+    for as_parts in (False, True):
+        try:
+            if marker in _rendered(tokenizer, [{"role": "user", "content": marker}], as_parts):
+                return as_parts
+        except InputError as error:
+            fault = error
+    raise fault
+
+
+def _rendered(
+    tokenizer: "PreTrainedTokenizerBase", turns: list[dict], as_parts: bool, **options: Any
+) -> str:
     from jinja2 import TemplateError
 
     today = r"""strftime_now\(\s*(['"])(.*?)\1\s*\)"""
-    template = re.sub(
-        today, lambda call: repr(CHAT_DATE.strftime(call[2])), tokenizer.get_chat_template()
-    )
+    template = tokenizer.get_chat_template()
+    template = re.sub(today, lambda call: repr(CHAT_DATE.strftime(call[2])), template)
     if "strftime_now(" in template:
         raise InputError("This chat template reads the clock in a way that cannot be held fixed.")
+    if as_parts:
+        turns = [turn | {"content": [{"type": "text", "text": turn["content"]}]} for turn in turns]
     try:
-        options, turns = {"chat_template": template, "tokenize": False}, json.loads(messages)
-        asked = str(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options))
-        if not at_answer:
-            return asked
-        return before_answer(asked, tokenizer.apply_chat_template([*turns, ANSWER_TURN], **options))
-    except TemplateError as error:
+        return str(
+            tokenizer.apply_chat_template(turns, chat_template=template, tokenize=False, **options)
+        )
+    except (TemplateError, TypeError) as error:
         raise InputError(f"The model's chat template refuses this dialogue: {error}") from None
 
 
@@ -95,13 +119,6 @@ def shared(a: Sequence[object], b: Sequence[object]) -> int:
     """How many tokens two texts have in common at their start."""
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
-
-
-def opening(tokenizer: "PreTrainedTokenizerBase") -> list[int]:
-    """The special tokens that the tokenizer puts before a text. Those after it are not wanted."""
-    marked = tokenizer("a", return_special_tokens_mask=True)
-    mask = marked["special_tokens_mask"]
-    return list(marked["input_ids"][: mask.index(0) if 0 in mask else 0])
 
 
 def _start_token(tokenizer: "PreTrainedTokenizerBase") -> int:

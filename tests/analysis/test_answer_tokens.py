@@ -39,7 +39,7 @@ def test_a_rerun_needs_no_tokenizer(tiny_folder, monkeypatch):
     scores = sb.score(ROWS, tiny_folder)
     tokens = sb.answer_tokens(scores)
     assert tokens.token.sum() == "\n" + RIGHT
-    monkeypatch.delattr(token_ends, "load_tokenizer")
+    monkeypatch.delattr(token_ends, "as_published")
     pd.testing.assert_frame_equal(sb.answer_tokens(scores), tokens)
     assert sb.score(ROWS, tiny_folder).logliks.equals(scores.logliks)
 

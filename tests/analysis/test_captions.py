@@ -20,13 +20,15 @@ def test_it_survives_a_file_and_speaks_of_no_dropped_column(scores):
     said = sb.caption(table)
     assert "log-odds" in said and "sign test" in said and "over 3 comparisons" in said
     assert not table.attrs and sb.caption(pd.read_csv(io.StringIO(table.to_csv()))) == said
-    assert sb.caption(table[["a", "b", "n", "only_a", "only_b", "p_holm"]]) == "n = 76 problems."
+    assert sb.caption(table[["a", "b", "n", "only_a", "only_b", "p_holm"]]) == ""
+    assert sb.caption(table[["n", "difference", "interval", "test"]]) == "n = 76 problems."
 
 
 def test_joined_tables_are_one_family_only_once_corrected_together(scores):
     rules = ("sum", "token", "char", "byte")
     joined = pd.concat(sb.compare(scores, pairs=[PAIR], rule=rule) for rule in rules)
-    assert "over 1 comparisons at a time" in sb.caption(joined)
+    assert "Holm" not in sb.caption(joined)
+    assert "over 3 comparisons at a time" in sb.caption(pd.concat([sb.compare(scores)] * 2))
     assert "over 4 comparisons." in sb.caption(sb.holm(joined))
 
 
@@ -44,3 +46,9 @@ def test_a_stopped_run_stays_one(sample):
         assert (after.low[0], after.interval[0]) == (sb.flips(watched, *PAIR).low[0], "anytime")
     with pytest.warns(UserWarning, match="stopped on their data"):
         assert "could stop on its data" in sb.caption(sb.spread(watched))
+
+
+def test_a_setting_is_named_only_away_from_its_default(sample, scores):
+    assert sb.caption(sb.accuracy(scores)) == "n = 76 problems. 95% Wilson intervals."
+    spaced = sb.accuracy(sb.score(sample, sb.MODELS[0], joiner=" "), "token")
+    assert sb.caption(spaced).endswith("per token. Between prompt and choice: a space.")

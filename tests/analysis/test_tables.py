@@ -221,3 +221,40 @@ def test_a_dataset_is_taken_wherever_rows_are(sample):
     assert list(sb.score(rows, sb.MODELS[0]).logliks) == list(scores["logliks"])
     assert sb.verify(rows).ok.all() and len(sb.ask(rows, chat=True)) == 9
     assert list(sb.accuracy(scores).n) == list(sb.compare(scores).n) == [3] * 3
+
+
+@pytest.mark.parametrize("family", ["r-trivial", "aperiodic", "periodic", "solvable"])
+def test_no_floor_lies_under_a_blind_rule(sample, family):
+    rows = sb.render(sample, "integer-code-modular", family, filler=None)
+    blind = sb.baselines(rows, break_ties=False).query("model == 'most like the others'")
+    [row] = sb.accuracy(blind, "shared").to_dict("records")
+    assert ("floor" in row) == (family == "r-trivial") and row.get("floor", 1) > row["accuracy"]
+
+
+def test_zeros_and_ones_come_back_from_a_file(two, tmp_path):
+    plain = sb.grade(two)[["model", "instance_id", "formatter", "correct"]]
+    plain.astype({"correct": int}).to_csv(tmp_path / "graded.csv", index=False)
+    assert list(sb.accuracy(sb.load(tmp_path / "graded.csv")).correct) == [3, 2]
+
+
+def test_graded_rows_joined_to_ungraded_ones(two):
+    joined = pd.concat([sb.grade(two), two.assign(model="other")])
+    assert list(sb.accuracy(joined).correct) == [3, 2, 3, 2]
+
+
+def test_flips_on_columns_of_ones_own(two):
+    own = sb.grade(two).rename(columns={"formatter": "format", "instance_id": "item"})
+    table = sb.flips(own[["format", "item", "correct"]], "a", "b", on="format", pair="item")
+    assert (table.only_a[0], table.only_b[0]) == (2, 1)
+
+
+def test_a_model_against_a_baseline(sample):
+    rows, sides = sample[sample.formatter == "ruler"], ("first value", sb.MODELS[0])
+    model, rules = sb.score(rows, sb.MODELS[0]), sb.baselines(rows)
+    assert sb.flips(pd.concat([model, rules]), *sides, on="model").only_a.item() == 12
+    graded = pd.concat([sb.grade(model), sb.grade(rules, "shared")])
+    with (
+        pytest.warns(UserWarning),
+        pytest.raises(ValueError, match="since they differ in rule. To"),
+    ):
+        sb.flips(graded, *sides, on="model")

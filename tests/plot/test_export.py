@@ -1,15 +1,20 @@
 """Files for a paper, and the one writer."""
 
+import io
 import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 import seaborn as sns
 
 import statebench_nb as sb
+from statebench_nb.writer import write
 
 ODD = r"DPO (β = 0.1) 5% a_b #1 & $x$ ≤ {y} \z | <w>"
 
@@ -37,7 +42,7 @@ def test_a_figure_reruns_to_identical_files_with_truetype_fonts(scores, tmp_path
 def test_any_seaborn_grid_exports(scores):
     grid = sns.relplot(table := sb.accuracy(scores), x="n", y="accuracy", col="model", height=2)
     assert set(written(grid)) == {"pdf", "svg", "png"}
-    assert written(grid, table=table, caption="Mine.")["txt"].startswith(b"Mine. n = 76")
+    assert written(grid, table=table, caption="Mine.")["txt"] == b"Mine. n = 76 problems.\n"
 
 
 @pytest.mark.parametrize("make", [sb.accuracy, sb.compare])
@@ -81,16 +86,15 @@ def test_tables_fit_a_column_and_compile_with_their_captions(scores, tmp_path):
         )
         body += rf"\begin{{table}}\small\sbox0{{\input{{{name}.tex}}}}\typeout{{WIDE \the\wd0}}"
         body += rf"\usebox0\caption{{\protect\input{{{name}.caption.tex}}}}\end{{table}}"
-    paper = (
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    )
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    paper += rf"\begin{{document}}{body}\end{{document}}"
     (tmp_path / "paper.tex").write_text(paper)
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper"]
     log = subprocess.check_output(command, cwd=tmp_path, text=True, stdin=subprocess.DEVNULL)
     assert max(map(float, re.findall(r"WIDE ([\d.]+)pt", log)[:2])) < 219
     if shutil.which("pdftotext"):
         text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
-        assert "DPO (β = 0.1) 5%" in text and text.count("float32") == 3
+        assert "DPO (β = 0.1) 5%" in text and text.count("n = 76") == 3
 
 
 def test_a_file_that_would_be_replaced_is_kept(tmp_path):
@@ -125,3 +129,60 @@ def test_a_stop_at_any_moment_loses_nothing(tmp_path, monkeypatch, moment):
         assert (tmp_path / name).exists() and content in [
             p.read_bytes() for p in tmp_path.rglob(name)
         ]
+
+
+def own_bars(table):
+    return sns.barplot(table, x="accuracy", y="formatter", hue="model", errorbar=None)
+
+
+def legend_moved_out(table):
+    grid = sns.catplot(table, x="accuracy", y="formatter", hue="model", height=2)
+    sns.move_legend(grid, "upper left", bbox_to_anchor=(1, 1))
+    return grid
+
+
+def long_title(table):
+    return sb.plot.accuracy(table).set_title("A title that is far too long for a column " * 3).axes
+
+
+def page_wide(table):
+    return sb.plot.accuracy_by(table.assign(step=1), "step", width="page")[0]
+
+
+@pytest.mark.parametrize("draw", [own_bars, legend_moved_out, long_title, page_wide])
+def test_a_figure_is_saved_whole(scores, draw):
+    figure = draw(sb.accuracy(scores)).figure
+    image = plt.imread(io.BytesIO(written(figure, width="column")["png"]))
+    assert image.shape[1] > 990  # wider than was asked for, since it does not fit
+    assert all((edge == 1).all() for edge in (image[0], image[-1], image[:, 0], image[:, -1]))
+
+
+@pytest.mark.parametrize("name", ["SmolLM2-1.7B (chat)", "ruler+sheet", "język, 5%"])
+def test_ordinary_file_names(name, tmp_path):
+    sb.export(pd.DataFrame({"x": [1]}), name, folder=tmp_path)
+    assert (tmp_path / f"{name}.csv").read_text() == "x\n1\n"
+
+
+def test_a_folder_never_shows_two_exports_as_one(scores, tmp_path):
+    table = sb.accuracy(scores)
+    first = {
+        p.name: p.read_bytes() for p in sb.export(sb.plot.accuracy(table), "fig", folder=tmp_path)
+    }
+    plt.figure()
+    second = sb.export(own_bars(table), "fig", folder=tmp_path)
+    assert sorted(tmp_path.glob("fig.*")) == sorted(second) and len(second) == 3
+    [earlier] = tmp_path.glob("earlier/*")
+    assert {path.name: path.read_bytes() for path in earlier.iterdir()} == first
+
+
+def write_versions(folder, writer):
+    for number in range(150):
+        write(folder, dict.fromkeys(["t.a", "t.b"], f"{writer} {number}".encode()))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_three_processes_that_write_one_name(tmp_path):
+    with ProcessPoolExecutor(3, get_context("fork")) as pool:
+        list(pool.map(write_versions, [tmp_path] * 3, range(3)))
+    versions = [(p.read_text(), p.with_suffix(".b").read_text()) for p in tmp_path.rglob("t.a")]
+    assert len(set(versions)) == 450 and all(a == b for a, b in versions)

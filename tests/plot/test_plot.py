@@ -86,3 +86,43 @@ def test_axes_of_ones_own(scores):
     _, (left, right) = plt.subplots(1, 2)
     assert sb.plot.flips(sb.flips(scores, *sb.MODELS, on="model"), ax=right) is right
     assert not left.collections and names(right)[0] == "SmolLM2-135M − SmolLM2-360M"
+
+
+def test_long_headings_cover_nothing(scores):
+    table = sb.compare(scores, "ruler", rule="probability").assign(way="3 shots")
+    table["model"] += "-Instruct"
+    with plt.rc_context({"font.size": 9, "font.family": "serif"}):
+        ax = sb.plot.flips(table, label="way", width=3.03)
+        ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in (*ax.texts, *ax.get_yticklabels())]
+    assert not [two for two in combinations(boxes, 2) if two[0].overlaps(two[1])]
+    assert max(box.x1 for box in boxes) <= ax.figure.bbox.x1
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_series_on_lines_are_set_side_by_side(scores, log):
+    table = sb.accuracy(scores).replace(dict(zip(sb.MODELS, ["r@step9", "r@step90"], strict=True)))
+    [ax] = sb.plot.over_checkpoints(table, log=log)
+    ax.figure.draw_without_rendering()
+    bars = [
+        bar.get_transform().transform(bar.get_segments()[0])[0, 0] for bar in ax.collections[::2]
+    ]
+    assert min(abs(a - b) for a, b in combinations(bars, 2)) > 2.9 * ax.figure.dpi / 72
+    assert len(bars) == 6 and list(ax.lines[0].get_xdata()) == [9, 90]
+
+
+def test_flips_take_a_palette(scores):
+    table = sb.compare(scores, "ruler")[:2]
+    assert colours(sb.plot.flips(table, palette=["red", "blue"])) == ["#ff0000", "#0000ff"]
+    assert colours(sb.plot.flips(table, palette={"integer-code": "red"}))[1] == "#ff0000"
+    assert colours(sb.plot.spread(sb.spread(scores), palette=["red", "blue"]))[0] == "#ff0000"
+
+
+def test_generated_answers_have_no_line_for_chance_and_say_what_was_cut_off(tiny_folder):
+    rows = sb.generate("integer-code", n=3)
+    written = sb.accuracy(sb.answer(rows, tiny_folder, max_new_tokens=2))
+    ax = sb.plot.accuracy(pd.concat([sb.accuracy(sb.score(rows, tiny_folder)), written]))
+    [stretch] = ax.collections[2].get_segments()
+    assert not ax.lines and stretch[:, 1].max() < ax.get_yticks()[1]
+    assert written.cut_off[0] == 3 and "cut off at 2 tokens" in sb.caption(written)
+    assert ax.texts[-1].get_text().endswith("3 cut off")

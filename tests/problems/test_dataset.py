@@ -16,7 +16,8 @@ def layout(rows):
     """Shards by format and stratum, a card that lists them, and the format files."""
     files, configs = {}, {}
     strata = pd.cut(rows.token_length, [0, 2048, 4096, 8192], right=False, labels=False)
-    rows = rows.drop(columns=["condition", "wording", "format_hash"]).assign(text="unwanted")
+    rows = rows.drop(columns=["condition", "wording", "format_hash", "blind_chance"])
+    rows = rows.assign(text="unwanted", query=[[0, 1]] * len(rows))
     rows = rows.sort_values("num_filler_lines").astype({"filler_distraction": object})
     rows["filler_distraction"] = rows.filler_distraction.where(rows.num_filler_lines > 0, None)
     for (name, stratum), group in rows.groupby(["formatter", strata]):
@@ -72,7 +73,7 @@ def test_pool_wording_and_second_release_from_the_hub(hub, tmp_path):
     code = """
 import statebench_nb as sb
 sb.load("hub", "ruler", strata="tokens_4k")  # a part of the cache must not pass for the whole
-pool = sb.load_pool("hub")
+pool = sb.load_pool("allenai/state-bench")
 print(len(pool), sb.verify(pool).ok.sum(), "text" in pool)
 print(*sb.render(pool, wording="hub").wording.unique())
 print(*sb.load("hub", "integer-code-modular", strata=None).dataset_revision.unique())
@@ -90,11 +91,11 @@ for options in (dict(revision="main"), dict(family="periodic"), dict(revision="v
     assert not [name for name in hub.downloads if "tokens_8k" in name]
 
 
-@pytest.mark.slow
 def test_an_unreachable_hub(hub, tmp_path):
     hub.__exit__()
     code = """
-import statebench_nb as sb
+import time, statebench_nb as sb
+time.sleep = lambda _: print("It waits to try again.")
 try:
     sb.load_pool("hub")
 except ConnectionError as error:
@@ -102,6 +103,7 @@ except ConnectionError as error:
 """
     said = run_python(code, hub.url, tmp_path)
     assert "Cannot fetch allenai/state-bench" in said and "regenerated problems" in said
+    assert "it does not answer" in said and "Error" not in said and "waits" not in said
 
 
 @pytest.mark.parametrize("card", [True, False])
@@ -113,6 +115,8 @@ def test_a_copy_gives_the_same_rows(copy, sample, card):
     got, expected = (table.set_index(keys).sort_index()[columns] for table in (rows, sample))
     pd.testing.assert_frame_equal(got, expected)
     assert (rows.filler_distraction == "none").sum() == 72
+    table = sb.accuracy(rows.assign(model="m", logliks=[[-1, -2, -3, -4, -5]] * 228))
+    assert list(table.floor) == pytest.approx([sample.blind_chance.mean()] * 3)
     study = sb.Study(sb.MODELS, every=1, formats=["ruler", "integer-code"], source=copy)
     assert len(study.rows) == 152 and set(study.rows.source) == {"copy"}
     with pytest.raises(ValueError, match="published wording"):
@@ -164,3 +168,16 @@ def test_the_canonical_config_renders_into_any_format(copy, sample):
     )
     with pytest.raises(ValueError, match="not one that the seeds give"):
         sb.render(rows.assign(instance_id="other"), "ruler")
+
+
+def test_reading_a_copy_is_reported_to_no_counter(copy, monkeypatch):
+    import datasets
+
+    counted = []
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", True)
+    monkeypatch.setattr(
+        "datasets.load.increase_load_count",
+        lambda _: counted.append(datasets.config.HF_UPDATE_DOWNLOAD_COUNTS),
+    )
+    sb.load(copy, "ruler")
+    assert counted == [False] and datasets.config.HF_UPDATE_DOWNLOAD_COUNTS

@@ -1,5 +1,7 @@
 """What is not certain in a user's questions is refused by name, or dropped for every format."""
 
+from datetime import date
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -26,8 +28,8 @@ def test_a_premise_is_shown_and_any_other_missing_passage_is_named():
     copa = pd.DataFrame(dict(premise=[f"It rained {n} times." for n in range(9)], question="cause"))
     copa = copa.assign(choice1="x", choice2="y", label=0)
     assert sb.questions(copa).question[0] == "It rained 0 times.\n\ncause"
-    with pytest.raises(ValueError, match="column story would not be shown"):
-        sb.questions(copa.rename(columns={"premise": "story"}))
+    with pytest.raises(ValueError, match="column event would not be shown"):
+        sb.questions(copa.rename(columns={"premise": "event"}))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,10 @@ def test_a_premise_is_shown_and_any_other_missing_passage_is_named():
     [
         ("1,Capital of France?,Paris,Rome,Oslo,A\n", "needs columns="),
         ("question,A,B,D,E,answer\nQ?,w,x,y,z,A\n", "skip to [de]"),
-        ("question,A,B,Correct\nQ?,w,x,A\n", "answer= or --answer"),
+        ("question,A,B,Correct\nQ?,w,x,A\n", "answer, with answer="),
+        ("question,A,B,Correct,Label\nQ?,w,x,A,B\n", "which of label and correct"),
+        ("question,A,B,C (optional),answer\nQ?,w,x,y,A\n", r"skip to c_\(optional\)"),
+        ("Stem text,First,Second,Key\nQ?,w,x,A\n", "question=.*choices=.*answer=.*first, second"),
     ],
 )
 def test_columns_are_not_guessed(tmp_path, text, message):
@@ -64,7 +69,7 @@ def test_a_cell_that_may_show_something_else(tmp_path, value, form):
     book.active.append(["Q?", "x", "y", value, "A"])
     book.active["D2"].number_format = form
     book.save(tmp_path / "q.xlsx")
-    with pytest.raises(ValueError, match="cell D2 .* Save the sheet as CSV"):
+    with pytest.raises(ValueError, match="cell D2 .* Save the sheet as .CSV UTF-8"):
         sb.questions(tmp_path / "q.xlsx")
 
 
@@ -113,3 +118,85 @@ def test_every_format_and_order_asks_the_same_questions():
 def test_only_an_explicit_answer_is_read(reply, texts, pick):
     row = dict(bare_prefix="Q?", bare_choices=texts, choices=list("ABCD")[: len(texts)])
     assert picked(row | dict(generated=reply)) == pick
+
+
+def test_a_mistyped_column_is_named_beside_all_that_there_are(tmp_path):
+    many = ",".join(f"a_long_name_{n}" for n in range(30))
+    with pytest.raises(ValueError, match="answer= names anwser.*a_long_name_29"):
+        read(tmp_path, f"question,A,B,answer,{many}\nQ?,w,x,A{',' * 30}\n", answer="anwser")
+
+
+@pytest.mark.parametrize(
+    ("head", "options"),
+    [("Passage,Question text", dict(question="Question text")), ("story,question", {})],
+)
+def test_a_passage_is_shown(tmp_path, head, options):
+    text = f"{head},A,B,answer\nIt rained all day long.,Was it wet?,yes,no,A\n"
+    assert read(tmp_path, text, **options).question[0] == "It rained all day long.\n\nWas it wet?"
+
+
+def test_other_prose_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="column background holds prose that is not shown"):
+        read(tmp_path, "background,question,A,B,answer\nIt rained all day long.,Wet?,yes,no,A\n")
+
+
+def test_classes_are_read_by_their_names(tmp_path):
+    from datasets import ClassLabel, Dataset
+
+    wide = pd.DataFrame(dict(question=["P?", "Q?", "R?"], A="w", B="x", C="y", D="z"))
+    dataset = Dataset.from_pandas(wide.assign(answer=list("BDC"), subject=list("ttu")))
+    dataset = dataset.class_encode_column("answer").class_encode_column("subject")
+    dataset.to_parquet(tmp_path / "q.parquet")
+    for source in (dataset, dataset.with_format("numpy"), tmp_path / "q.parquet"):
+        found = sb.questions(source)
+        assert (list(found.correct_choice_index), list(found.subject)) == ([1, 3, 2], list("ttu"))
+    copa = Dataset.from_dict(dict(question=["Q?"], choice1=["w"], choice2=["x"], label=[1]))
+    copa = copa.cast_column("label", ClassLabel(names=["choice1", "choice2"]))
+    assert sb.questions(copa).correct_choice_index[0] == 1
+
+
+def test_a_transform_is_applied():
+    from datasets import Dataset
+
+    dataset = Dataset.from_pandas(table(list("wx")).assign(answer="B")).class_encode_column(
+        "answer"
+    )
+    found = sb.questions(dataset.with_transform(lambda batch: batch | {"question": ["New?"]}))
+    assert (found.question[0], found.correct_choice_index[0]) == ("New?", 1)
+
+
+@pytest.mark.parametrize(
+    ("choice", "asked"),
+    [(text, False) for text in ("a and c", "Only A", "A, B, and C are all correct", "(a) or (b)")]
+    + [(text, True) for text in ("I only", "a - b", "Only a few", "vitamins A and C", "C")],
+)
+def test_a_choice_that_names_others_by_letter(choice, asked, recwarn):
+    rows = sb.reformat(sb.questions(table(list("wxyz"), [*"wxy", choice])))
+    assert ("2" in set(rows.instance_id)) == asked == (not recwarn)
+
+
+def test_exported_questions_come_back_as_they_were(tmp_path):
+    choices = ["-2", "-x + 1", "=3", "'-ed'"]
+    wide = pd.DataFrame([["Q?", *choices, "A"]], columns=["question", *"ABCD", "answer"])
+    sb.export(wide, "q", folder=tmp_path)
+    assert sb.questions(tmp_path / "q.csv").choices[0] == choices
+    assert pd.read_csv(tmp_path / "q.csv", dtype=str).A[0] == "-2"
+
+
+def test_a_workbook_as_people_keep_one(tmp_path):
+    (book := openpyxl.Workbook()).active.append(["Read me: the questions are on the next sheet"])
+    sheet = book.create_sheet("Questions")
+    for row in (
+        [],
+        [*HEAD.strip().split(","), "added"],
+        [],
+        ["Q?", 1, 2, 3, "B", date(2026, 1, 2)],
+    ):
+        sheet.append(row)
+    sheet["B4"].number_format = "0"
+    book.save(tmp_path / "q.xlsx")
+    assert list(sb.questions(tmp_path / "q.xlsx").choices) == [["1", "2", "3"]]
+    sheet["E4"] = "Z"
+    book.save(tmp_path / "q.xlsx")
+    with pytest.raises(ValueError, match="row 4: the answer 'Z'"):
+        sb.questions(tmp_path / "q.xlsx")

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import statebench_nb as sb
+from statebench_nb.problems import regenerate
 
 MODULAR = ["spreadsheet-cells-modular", "integer-code-modular"]
 WAYS = [dict(vary=vary, query=query) for vary in ("values", "names") for query in ("all", "one")]
@@ -69,3 +70,11 @@ def test_the_order_of_its_names_does_not_give_the_right_choice_away():
     rows = sb.render(sb.generate("integer-code", n=400), vary="names")
     picks = [min(choices, key=lambda choice: choice.split()[::3]) for choices in rows.choices]
     assert 0.15 < (rows.completion == picks).mean() < 0.25
+
+
+def test_too_many_variables_are_refused_at_the_first_problem(monkeypatch):
+    made, trace = [], regenerate.in_family
+    monkeypatch.setattr(regenerate, "in_family", lambda *given: made.append(1) or trace(*given))
+    with pytest.raises(ValueError, match="has 16 variables"):
+        sb.generate("integer-code", n=20000, num_variables=30, num_assignments=40)
+    assert len(made) == 1

@@ -1,7 +1,6 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
 import re
-from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -13,6 +12,8 @@ import pytest
 import tiny
 import torch
 from conftest import ROOT
+from loopback import Hub, run_python
+from quickly import run_here, small_image
 
 import statebench_nb as sb
 from statebench_nb.scoring.job import Job
@@ -55,11 +56,24 @@ def test_committed_clean(path):
     assert not [text for text in words(notebook) if str(ROOT) in text or "Path(" in text]
 
 
-# Each kernel would spend most of its time on the same pool, and on images that are not compared.
+@every_notebook
+def test_no_section_announces_an_output_and_has_none(path):
+    """Unless it waits for a switch."""
+    sections = {}
+    for cell in nbformat.read(path, as_version=4).cells[1:]:
+        titles = re.findall(r"(?m)^## (.*)", cell.source) if cell.cell_type == "markdown" else []
+        sections |= dict.fromkeys(titles, False)
+        if sections and cell.cell_type == "code" and (cell.outputs or cell.source[:3] == "if "):
+            sections[list(sections)[-1]] = True
+    assert [title for title, shown in sections.items() if not shown] == ["Conclusion"]
+
+
+# Each kernel would spend most of its time on the same pool, and on images at the size for print.
 SHORTCUTS = """
-import io, sys, pandas, PIL.Image, statebench_nb
-PIL.Image.new("RGB", (8, 8)).save(_png := io.BytesIO(), "png")
-sys.modules["statebench_nb.export"].images = lambda *_: {{"png": _png.getvalue()}}
+import sys, pandas, statebench_nb
+sys.path.append({tests!r})
+from quickly import small_image
+sys.modules["statebench_nb.export"].images = small_image
 statebench_nb.problems.dataset.regenerate_pool = lambda wording: pandas.read_pickle({pool!r})
 """
 
@@ -69,7 +83,7 @@ def kernel_profile(pool, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ipython")
     pool.to_pickle(saved := str(folder / "pool.pickle"))
     (startup := folder / "profile_default/startup").mkdir(parents=True)
-    (startup / "shortcuts.py").write_text(SHORTCUTS.format(pool=saved))
+    (startup / "shortcuts.py").write_text(SHORTCUTS.format(pool=saved, tests=str(ROOT / "tests")))
     return str(folder)
 
 
@@ -103,45 +117,62 @@ def test_the_gallery_lists_every_table_and_links_only_to_what_is_there():
     assert all((ROOT / "figures" / link).is_file() for link in re.findall(r"\]\((.+?)\)", gallery))
 
 
-def run_here(path, **changes):
-    """In this process, since a kernel would import PyTorch again."""
-    names = {}
-    for cell in nbformat.read(path, as_version=4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-            names |= changes if "parameters" in cell.metadata.get("tags", ()) else {}
-    return names
-
-
 @pytest.fixture
 def quickly(monkeypatch, tmp_path):
-    monkeypatch.setattr(import_module("statebench_nb.export"), "images", lambda *_: {"png": b""})
+    monkeypatch.setattr(import_module("statebench_nb.export"), "images", small_image)
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
 
 
-def slow_if_long(path):
-    long = path.parent.name == "appendix" or path.name.startswith("6")
-    return pytest.param(path, id=path.stem, marks=[pytest.mark.slow] if long else [])
+# These come from committed tables, whatever the models are.
+NOT_OF_THE_USERS_MODEL = {
+    *("beside-the-write-up", "further-checks", "gap-and-size", "filler-split", "zeroed-heads"),
+}
 
 
-@pytest.mark.parametrize("path", list(map(slow_if_long, notebooks.paths()[2:])))
+def check_only_this_model_was_saved(folder):
+    tables = {path.stem: path.read_text("utf-8") for path in folder.glob("*/*.csv")}
+    [main] = [text for name, text in tables.items() if name.startswith("main-")]
+    assert "tiny-llama" in main
+    of_others = {name for name, text in tables.items() if re.search("SmolLM|gpt2|pythia", text)}
+    assert of_others <= NOT_OF_THE_USERS_MODEL
+    assert [path.name.split("-")[:2] for path in folder.iterdir()] == [["tiny", "llama"]]
+
+
+def slow_if_an_appendix(path):
+    marks = [pytest.mark.slow] if path.parent.name == "appendix" else []
+    return pytest.param(path, id=path.stem, marks=marks)
+
+
+# Notebook 1 has no model, and 2 and 7 have tests of their own below.
+@pytest.mark.parametrize(
+    "path", [slow_if_an_appendix(p) for p in notebooks.paths() if p.name[0] not in "127"]
+)
 @pytest.mark.filterwarnings("ignore")
 def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
     monkeypatch.chdir(path.parent)
-    if path.name.startswith("6"):  # it has no setting for the length of its last section's prompts
-        monkeypatch.setattr(sb, "Study", partial(sb.Study, max_tokens=400))
     model = str(tiny_folder)
-    changes = dict(MODELS=[model], MODEL=model, TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
+    changes = dict(MODELS=[model], TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
     changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
     changes |= {
         f"{kind}_MODELS": [] for kind in ["MORE", "ONE_CUE", "CHAT", "CROSSED", "HYPOTHESES"]
     }
     run_here(path, **changes)
-    assert list((tmp_path / "figures").glob("tiny-llama-*/main-*.csv"))
+    check_only_this_model_was_saved(tmp_path / "figures")
     assert not (tmp_path / "tracked").exists()
 
 
-def test_the_format_gap_after_the_stop_button_and_again(tiny_folder, monkeypatch, quickly):
+def test_a_real_kernel_scores_your_model_from_an_empty_store(
+    tiny_folder, tmp_path, monkeypatch, kernel_profile
+):
+    monkeypatch.setenv("IPYTHONDIR", kernel_profile)
+    notebooks.execute(notebooks.paths()[6], MODEL=str(tiny_folder))
+    check_only_this_model_was_saved(tmp_path / "figures")
+    assert sb.inventory().rows.item() >= 160
+
+
+def test_the_format_gap_after_the_stop_button_and_again(
+    tiny_folder, tmp_path, monkeypatch, quickly
+):
     path, keep = notebooks.paths()[1], Job.keep
 
     def stopped(job, records):
@@ -149,13 +180,34 @@ def test_the_format_gap_after_the_stop_button_and_again(tiny_folder, monkeypatch
             raise KeyboardInterrupt
         return keep(job, records)
 
-    settings = dict(MODELS=[sb.MODELS[0], str(tiny_folder)], MAX_TOKENS=400)
-    with monkeypatch.context() as button, pytest.warns(UserWarning, match="stopped on their data"):
+    settings = dict(MODELS=[str(tiny_folder)], MAX_TOKENS=400)
+    with monkeypatch.context() as button, pytest.raises(KeyboardInterrupt, match="finished=True"):
         button.setattr(Job, "keep", stopped)
-        part = run_here(path, **settings)["accuracy"]
+        run_here(path, **settings)
+    assert not (tmp_path / "figures").exists()
+    with pytest.warns(UserWarning, match="stopped on their data"):
+        part = run_here(path, FINISHED=True, **settings)["accuracy"]
     whole = run_here(path, **settings)["accuracy"]
     assert part.n.nunique() == whole.n.nunique() == 1 and part.n[0] < whole.n[0]
     assert (part.interval[0], whole.interval[0]) == ("anytime", "Wilson")
+    check_only_this_model_was_saved(tmp_path / "figures")
+
+
+def test_your_benchmark_from_the_hub(tmp_path):
+    questions = sb.questions(ROOT / "notebooks/example-questions.csv")
+    shard = questions[["question", "choices"]].assign(answer=questions.correct_choice_index)
+    commit, path = "1" * 40, ROOT / "notebooks/8-your-benchmark.ipynb"
+    code = f"""
+import sys
+from quickly import run_here, small_image
+import statebench_nb
+sys.modules["statebench_nb.export"].images = small_image
+run_here({str(path)!r}, QUESTIONS=None, HUB=dict(path="lab/quiz", split="test"))
+"""
+    with Hub({"lab/quiz": {commit: {"test.parquet": shard.to_parquet()}}}, {"main": commit}) as hub:
+        run_python(code, hub.url, tmp_path)
+    [saved] = tmp_path.glob("figures/*/benchmark-spread.csv")
+    assert saved.read_text() == (ROOT / "figures" / path.stem / saved.name).read_text()
 
 
 @pytest.mark.slow

@@ -82,6 +82,8 @@ def outcome(text, **changes):
         ("cell A1 contains 9.", "unreadable"),
         ("cell A1 contains 9.5. cell B1 contains 75.", "unreadable"),
         ("cell A1 contains 9. cell A1 contains 4. cell B1 contains 75.", "unreadable"),
+        ("cell A1 contains 3. cell A1 contains 4. cell B1 contains 75.", "wrong"),
+        ("cell A1 contains 9. cell A1 contains 4. cell B1 contains 2.", "wrong"),
         ("", "unreadable"),
     ],
 )
@@ -157,6 +159,9 @@ def pick(reply, choices, lettered):
         ("A. Tin\nB. Iron\nC. Gold\n\nThe correct option is (c).", 2),
         ("Answer: B\nNo, wait.\nFinal answer: C", 2),
         ("The answer is not B.", None),
+        ("The answer is A. Wait, that's wrong. It's B.", None),
+        ("A\nActually, gold is heavier.", None),
+        ("Tin? No, wait. The answer is C.", 2),
         ("If the answer is B, I am wrong.", None),
         ("The answer is A or C.", None),
         ("A. Gold", None),

@@ -65,12 +65,17 @@ def test_for_a_folder_and_for_a_tokenizer_that_is_given(with_a_rule):
     assert stock.encode(row.prefix) == before != own.encode(row.prefix).ids
 
 
+def as_release(release, monkeypatch):
+    tokenizer = Loader.tokenizer
+    monkeypatch.setattr("statebench_nb.scoring.job.RELEASE", release)
+    monkeypatch.setattr(Loader, "tokenizer", lambda loader, *_: tokenizer(loader, release))
+
+
 def test_an_earlier_score_is_reused_only_where_its_tokens_are_the_same(
     with_a_rule, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as earlier:
-        earlier.setattr("statebench_nb.scoring.job.OWN_TOKENS", "")
-        earlier.setattr(Loader, "tokenizer", Loader.stock_tokenizer)
+        as_release("0.3", earlier)
         then = sb.score(ROWS, with_a_rule)
     files = set(tmp_path.rglob("*.parquet"))
     with monkeypatch.context() as unloaded:
@@ -97,6 +102,12 @@ def test_an_adapter_that_added_a_token(tmp_path):
     with pytest.warns(UserWarning, match="save_embedding_layers"):
         model = adapted(base, tmp_path)
     agrees(sb.score(ROWS, tmp_path / "adapter"), model, ROWS)
+
+    (tokenizer := tiny.tokenizer()).add_tokens([f"<{n}>" for n in range(129 - len(tokenizer))])
+    tokenizer.save_pretrained(tmp_path / "adapter")
+    row = ROWS[:1].assign(prefix=tokenizer.convert_ids_to_tokens(128), choices=[["a", "b"]])
+    plain = [tiny.by_hand(model, [128], tiny.ids(f"\n{choice}")) for choice in "ab"]
+    assert sb.score(row, tmp_path / "adapter").logliks[0] == pytest.approx(plain, abs=1e-3)
 
 
 def test_an_adapter_that_was_trained_on_the_class_that_also_sees(tmp_path):
@@ -140,7 +151,7 @@ def test_linear_scaling_with_a_stated_longer_length():
     rope = dict(rope_type="linear", factor=4.0, rope_theta=1e4)
     model = tiny.model(max_position_embeddings=32, max_sequence_length=128, rope_parameters=rope)
     agrees(sb.score(rows := tiny.rows(100), model, tokenizer=tiny.tokenizer()), model, rows)
-    with pytest.raises(ValueError, match="at most 128 tokens"):
+    with pytest.raises(ValueError, match="at most 128 tokens.*linear rotary scaling by 4"):
         sb.score(tiny.rows(130), model, tokenizer=tiny.tokenizer())
 
 
@@ -182,3 +193,139 @@ for _ in range(2):
         print(type(stop).__name__)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Interrupted\n2\n"
+
+
+def edit(path, change):
+    content = json.loads(path.read_text("utf-8"))
+    change(content)
+    path.write_text(json.dumps(content), "utf-8")
+
+
+def by_the_file(folder, row, start=()):
+    """Plain passes over the tokens that tokenizer.json gives."""
+    model, own = tiny.model(vocab_size=300), Tokenizer.from_file(str(folder / "tokenizer.json"))
+    own.model.dropout = None
+    context = [*start, *own.encode(row.prefix).ids]
+    plain = [tiny.by_hand(model, context, own.encode(f"\n{c}").ids) for c in row.choices]
+    return pytest.approx(plain, abs=1e-3)
+
+
+def test_ignore_merges_and_what_the_last_release_stored(with_a_rule, monkeypatch):
+    def whole_word(rules):
+        rules["model"]["ignore_merges"] = True
+        rules["model"]["vocab"]["One"] = 290
+
+    edit(with_a_rule / "tokenizer.json", whole_word)
+    with monkeypatch.context() as earlier:
+        as_release("0.4", earlier)
+        then = sb.score(ROWS, with_a_rule)
+    with monkeypatch.context() as unloaded:
+        unloaded.delattr(Loader, "model")
+        assert sb.score(ROWS[:1], with_a_rule).logliks[0] == then.logliks[0]
+    now = sb.score(ROWS, with_a_rule)
+    assert now.logliks[1] == by_the_file(with_a_rule, ROWS.iloc[1]) != then.logliks[1]
+
+
+def test_dropout_is_off(with_a_rule):
+    edit(with_a_rule / "tokenizer.json", lambda rules: rules["model"].update(dropout=0.99))
+    own = transformers.PreTrainedTokenizerFast(tokenizer_file=str(with_a_rule / "tokenizer.json"))
+    for tokenizer in (None, own):
+        scores = sb.score(ROWS, with_a_rule, tokenizer=tokenizer)
+        assert scores.logliks[0] == by_the_file(with_a_rule, ROWS.iloc[0])
+
+
+def test_a_start_token_that_only_the_config_asks_for(with_a_rule):
+    edit(with_a_rule / "tokenizer_config.json", lambda config: config.update(add_bos_token=True))
+    load = transformers.AutoTokenizer.from_pretrained
+    start = [load(with_a_rule).bos_token_id]
+    assert sb.score(ROWS, with_a_rule).logliks[0] == by_the_file(with_a_rule, ROWS.iloc[0], start)
+    without = sb.score(ROWS, with_a_rule, tokenizer=load(with_a_rule, add_bos_token=False))
+    assert without.logliks[0] == by_the_file(with_a_rule, ROWS.iloc[0])
+
+
+def test_what_the_user_set_on_a_tokenizer_is_kept(with_a_rule):
+    load = transformers.AutoTokenizer.from_pretrained
+    spaced, repaired = load(with_a_rule, add_prefix_space=True), load(with_a_rule)
+    # As fix_mistral_regex=True does, for the models that it knows.
+    steps = [pre_tokenizers.Split("\n", "isolated"), repaired.backend_tokenizer.pre_tokenizer]
+    repaired.backend_tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    for own in (spaced, repaired):
+        text = ROWS.prefix[0]
+        assert as_published(own).encode(text) == own.encode(text)
+        assert own.encode(text) != as_published(load(with_a_rule)).encode(text)
+
+
+PARTS = (
+    "{% for m in messages %}{{ m.role }}: {% for part in m.content %}"
+    "{% if part.type == 'text' %}{{ part.text }}{% endif %}{% endfor %}{{ '\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}assistant: {% endif %}"
+)
+
+
+def test_a_template_of_parts_that_is_only_in_chat_template_json(tmp_path):
+    folder, chat = tiny.save(tmp_path / "m"), sb.ask(ROWS, chat=True)
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": PARTS}))
+    asked = ROWS.assign(prefix="user: " + ROWS.prefix + "\nassistant: ")
+    plain = tiny.reference(tiny.model(), asked, joiner="")
+    np.testing.assert_allclose(list(sb.score(chat, folder).logliks), plain, atol=1e-3, rtol=0)
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": "assistant: "}))
+    with pytest.raises(ValueError, match="leaves the question out"):
+        sb.score(chat, folder)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("Lora", dict(use_dora=True, init_lora_weights=False)),
+        ("Lora", dict(use_rslora=True, init_lora_weights="gaussian")),
+        ("IA3", dict(feedforward_modules=[])),
+        ("LoHa", {}),
+        ("LoKr", {}),
+    ],
+)
+def test_each_kind_of_adapter_that_is_taken(kind, options, tmp_path):
+    peft = pytest.importorskip("peft")
+    base = transformers.AutoModelForCausalLM.from_pretrained(tiny.save(tmp_path / "base"))
+    config = getattr(peft, f"{kind}Config")(target_modules=["v_proj"], **options)
+    model = peft.get_peft_model(base, config).eval()
+    for weight in model.parameters():
+        weight.data += 0.1 * torch.randn_like(weight) * weight.requires_grad
+    model.save_pretrained(tmp_path / "adapter")
+    agrees(scores := sb.score(ROWS, tmp_path / "adapter"), model, ROWS)
+    assert scores.logliks[0] != pytest.approx(tiny.reference(tiny.model(), ROWS)[0], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        dict(init_lora_weights="pissa_niter_2"),
+        dict(alora_invocation_tokens=[10]),
+        dict(peft_type="VERA"),
+    ],
+)
+def test_other_kinds_of_adapter_are_refused(setting, tmp_path):
+    adapted(tiny.model(), tmp_path)
+    edit(tmp_path / "adapter/adapter_config.json", lambda config: config.update(setting))
+    with pytest.raises(ValueError, match="pissa_niter_2|alora_invocation_tokens|VERA"):
+        sb.answer(ROWS, tmp_path / "adapter")
+
+
+def test_a_loaded_adapter_that_waits_for_its_tokens_is_refused(tmp_path):
+    model = adapted(tiny.model(), tmp_path, alora_invocation_tokens=[10], task_type="CAUSAL_LM")
+    with pytest.raises(ValueError, match="alora_invocation_tokens"):
+        sb.answer(ROWS, model, tokenizer=tiny.tokenizer())
+
+
+def test_merged_weights_beside_their_adapter_are_refused(tmp_path):
+    adapted(tiny.model(), tmp_path).merge_and_unload().save_pretrained(tmp_path / "adapter")
+    tiny.tokenizer().save_pretrained(tmp_path / "adapter")
+    with pytest.raises(ValueError, match="both whole weights and an adapter"):
+        sb.score(ROWS, tmp_path / "adapter")
+
+
+def test_an_old_peft_is_refused(tmp_path, monkeypatch):
+    tiny.save(tmp_path / "base")
+    adapted(tiny.model(), tmp_path)
+    monkeypatch.setattr("statebench_nb.scoring.local.adapters.version", lambda _: "0.21.3")
+    with pytest.raises(ValueError, match="Upgrade peft"):
+        sb.score(ROWS, tmp_path / "adapter")

@@ -74,7 +74,7 @@ def test_no_model_stays_alive_even_after_a_failure(tmp_path, monkeypatch):
 
 
 def test_a_fault_in_the_last_model_is_found_before_the_first_is_scored(tiny_folder, monkeypatch):
-    monkeypatch.setattr(job.Job, "stream", lambda *_: pytest.fail("scoring began"))
+    monkeypatch.setattr(job.Job, "keep", lambda *_: pytest.fail("scoring began"))
     with pytest.raises(ValueError, match="neither a folder nor a Hub name"):
         sb.score(tiny.rows(9), [tiny_folder, "./no/such/folder"])
 

@@ -30,6 +30,17 @@ def max_length(config: PreTrainedConfig) -> float:
     return limit
 
 
+def note_on_limit(config: PreTrainedConfig) -> str:
+    """Linear scaling does not say whether the stated length is that before it, or after."""
+    for rope in _rotary(text_config(config)):
+        if rope.get("rope_type") == "linear":
+            return (
+                f"Its config has linear rotary scaling by {rope['factor']:g}. If it was trained "
+                "on longer texts, state their length in max_position_embeddings."
+            )
+    return ""
+
+
 def rescaled_after(config: PreTrainedConfig) -> float:
     """The length past which rotary frequencies depend on the length, so no prompt can be reused."""
     config = text_config(config)

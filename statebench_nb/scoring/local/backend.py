@@ -1,42 +1,58 @@
 """A model in this process, as a back end."""
 
 from dataclasses import replace
-from functools import cached_property
-
-from transformers import PreTrainedTokenizerBase
 
 from ...errors import ModelError
+from ...tokenizer import processors_template
 from ..requests import Request, Results
 from ..tokens import encode
-from .architecture import max_length, text_config
+from .adapters import embedded_tokens
+from .architecture import max_length, note_on_limit, text_config
 from .devices import pick_device
+from .generation import greedy
 from .loading import Loader
 from .scorer import Scorer
 
 
 class Local:
-    def __init__(self, loader: Loader, stoppable: bool = False) -> None:
-        self.loader, self.config = loader, loader.config()
-        self.limit, self.stoppable = max_length(self.config), stoppable
-        self.device = pick_device(loader.device or getattr(loader.identity.source, "device", None))
+    """Holds the model's config and tokenizer. Its weights are loaded only while it computes."""
 
-    @cached_property
-    def tokenizer(self) -> PreTrainedTokenizerBase:
-        return self.loader.tokenizer()
+    def __init__(self, loader: Loader, stoppable: bool = False) -> None:
+        config = loader.config()
+        self.loader = loader
+        self.stoppable = stoppable
+        self.limit = max_length(config)
+        self.note_on_limit = note_on_limit(config)
+        self.device = pick_device(loader.device or getattr(loader.identity.source, "device", None))
+        self.tokenizer = loader.tokenizer()
+        self.vocabulary = text_config(config).vocab_size
+        if loader.identity.adapter:
+            self.vocabulary = embedded_tokens(loader.identity.adapter) or self.vocabulary
 
     def measured(self, request: Request) -> Request:
         """With its tokens, so that its length is known before any weights are loaded."""
-        label = self.loader.identity.label
         if request.chat and not self.tokenizer.chat_template:
-            raise ModelError(
-                f"{label} has no chat template. Use its instruction-tuned sibling, or ask without "
-                "chat=True."
-            )
+            self.tokenizer.chat_template = self._other_template()
         row = encode(self.tokenizer, request.prompt, request.joiner, request.choices, request.chat)
-        if max(map(max, [row.context, *row.choices])) >= text_config(self.config).vocab_size:
-            raise ModelError(f"The tokenizer makes tokens that {label} lacks.")
+        if max(map(max, [row.context, *row.choices])) >= self.vocabulary:
+            raise ModelError(f"The tokenizer makes tokens that {self.loader.identity.label} lacks.")
         return replace(request, tokens=row, length=row.length, size=row.size)
 
     def score(self, requests: list[Request]) -> Results:
         rows = {request.key: request.tokens for request in requests}
         return self.loader.stream(lambda model: Scorer(model).records(rows, self.stoppable))
+
+    def answer(self, requests: list[Request]) -> Results:
+        return self.loader.stream(lambda model: greedy(model, self.tokenizer, requests))
+
+    def _other_template(self) -> str:
+        identity = self.loader.identity
+        # Only the model's own files are in its fingerprint, and not those of a given tokenizer.
+        given = hasattr(identity.tokenizer, "get_vocab")
+        template = None if given else processors_template(self.tokenizer)
+        if not template:
+            raise ModelError(
+                f"{identity.label} has no chat template. Use its instruction-tuned sibling, or ask "
+                "without chat=True."
+            )
+        return template

@@ -12,10 +12,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ...errors import NotANumber
 from ...rows import Row
-from ..requests import Record, Request, Results
+from ..requests import Record, Request
 from ..store import libraries
 from . import cpu
-from .backend import Local
 from .forward import forward
 from .scorer import Scorer
 from .token_trees import attending
@@ -30,10 +29,6 @@ class _Reply:
     fed: int = 0
     past: object = None  # the model's own cache
     memory: dict[int, list[Tensor]] = field(default_factory=dict)  # or our keys and values
-
-
-def generate_locally(source: Local, requests: list[Request]) -> Results:
-    return source.loader.stream(lambda model: greedy(model, source.tokenizer, requests))
 
 
 def greedy(

@@ -12,8 +12,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ...errors import ModelError, note
 from ...problems.plan import digest
-from ...tokenizer import as_published
-from ..folders import by_name
+from ...tokenizer import as_in_release_0_4, as_published
+from ..folders import by_name, refuse_untested_adapter
 from ..identity import Identity
 from ..store import Shelf, Unstored
 from .loading import check_causal, for_scoring
@@ -23,14 +23,22 @@ from .surgery import is_patched, patched_modules, unwrapped
 
 
 def of_pair(model: Any, tokenizer: PreTrainedTokenizerBase, store: str | Path | None) -> Identity:
-    identity = (with_tokenizer if isinstance(model, str | Path) else of_loaded)(
-        model, tokenizer, store
-    )
-    if (own := as_published(tokenizer)) is tokenizer or not identity.shelf.lasts:
+    if isinstance(model, str | Path):
+        identity = with_tokenizer(model, tokenizer, store)
+    else:
+        identity = of_loaded(model, tokenizer, store)
+    if not identity.shelf.lasts:
         return identity
-    kind = identity.revision.partition("-")[0]
-    revision = f"{kind}-{digest(identity.revision, _of_tokenizer(own))[:24]}"
-    earlier = identity.earlier | {identity.revision: identity.shelf}
+
+    def revision_with(restored: PreTrainedTokenizerBase) -> str:
+        if restored is tokenizer:
+            return identity.revision
+        kind = identity.revision.partition("-")[0]
+        return f"{kind}-{digest(identity.revision, _of_tokenizer(restored))[:24]}"
+
+    revision = revision_with(as_published(tokenizer))
+    former = dict.fromkeys([identity.revision, revision_with(as_in_release_0_4(tokenizer))])
+    earlier = identity.earlier | {key: Shelf(key, store) for key in former if key != revision}
     return replace(identity, revision=revision, shelf=Shelf(revision, store), earlier=earlier)
 
 
@@ -44,6 +52,9 @@ def of_loaded(
     check_causal(label, model.config)
     if model.get_output_embeddings() is None:
         raise ModelError(f"{type(model).__name__} has no output layer; use AutoModelForCausalLM.")
+    for adapter in getattr(model, "peft_config", {}).values():
+        if getattr(adapter, "alora_invocation_tokens", None):  # no probe would switch it on
+            refuse_untested_adapter(label, adapter.to_dict())
     weights = _of_weights(model, tokenizer)
     buffers = [hashlib.sha256(_bytes(buffer)).hexdigest() for buffer in model.buffers()]
     held = digest(weights, _switches(model), tokenizer.chat_template, buffers)
@@ -54,7 +65,7 @@ def of_loaded(
     with for_scoring(model), torch.no_grad():
         revision = f"weights-{digest(held, plain(model, probe(model.config)))[:24]}"
     stops = getattr(model.generation_config, "eos_token_id", None)
-    manner = digest(stops, sorted(tokenizer.special_tokens_map.items()), tokenizer.all_special_ids)
+    in_chat = digest(stops, sorted(tokenizer.special_tokens_map.items()), tokenizer.all_special_ids)
     # The weights alone were once its key, which could not tell one adapter from another.
     older = [revision] if hasattr(model, "peft_config") else [revision, weights]
     earlier = {key: Shelf(key, store) for key in older}
@@ -71,7 +82,7 @@ def of_loaded(
         tokenizer,
         earlier=earlier,
         dtype=dtype,
-        manner=lambda: manner,
+        chat_fingerprint=lambda: in_chat,
     )
 
 

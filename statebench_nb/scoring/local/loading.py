@@ -25,9 +25,10 @@ from transformers import (
 )
 
 from ...errors import ModelError, explained, out_of_memory
-from ...tokenizer import as_published, load_tokenizer
+from ...tokenizer import as_in_release_0_4, as_published, load_tokenizer, opening
+from ..folders import both_weights_and_adapter
 from ..identity import Identity
-from ..tokens import opening
+from ..store import RELEASE
 from .adapters import adapter_weights, with_adapter
 from .architecture import needs_eager_attention
 from .devices import free_memory, main_memory, pick_device
@@ -52,8 +53,16 @@ class Loader:
         check_causal(self.identity.label, config := self._fetch(AutoConfig))
         return config
 
-    def tokenizer(self) -> PreTrainedTokenizerBase:
-        tokenizer = as_published(self.stock_tokenizer())
+    def tokenizer(self, release: str = RELEASE) -> PreTrainedTokenizerBase:
+        """As its makers published it; or as an earlier release had it, to check its results."""
+        name, commit = self.identity.source, self.identity.commit
+        source = copy.deepcopy(self.identity.tokenizer) or (f"{name}@{commit}" if commit else name)
+        if release in ("0.2", "0.3"):
+            return load_tokenizer(source, self.trust_remote_code)
+        if release == "0.4":
+            tokenizer = as_in_release_0_4(load_tokenizer(source, self.trust_remote_code))
+        else:
+            tokenizer = as_published(source, self.trust_remote_code)
         # Gemma reads poorly without its start token, which some of its tokenizers leave out.
         if "gemma" in self.config().model_type and not opening(tokenizer):
             if tokenizer.bos_token is None:
@@ -62,13 +71,6 @@ class Loader:
                 )
             tokenizer.add_bos_token = True
         return tokenizer
-
-    def stock_tokenizer(self) -> PreTrainedTokenizerBase:
-        """As transformers loads it, or as it was given."""
-        name, commit = self.identity.source, self.identity.commit
-        given = copy.deepcopy(self.identity.tokenizer)
-        own = f"{name}@{commit}" if commit else name
-        return load_tokenizer(own if given is None else given, self.trust_remote_code)
 
     def model(self) -> PreTrainedModel:
         return self._load() if isinstance(self.identity.source, str) else self._convert()
@@ -131,16 +133,18 @@ class Loader:
         maker = _maker(config, sees=any(".language_model." in key for key in adapter))
         options = self._options(config) | ({"device_map": str(device)} if direct else {})
         model, report = self._fetch(maker, dtype=dtype, output_loading_info=True, **options)
-        if missing := sorted(report["missing_keys"]):
+        if getattr(model, "_hf_peft_config_loaded", False):  # transformers applied one by itself
+            raise both_weights_and_adapter(self.identity.label)
+        missing = sorted(report["missing_keys"])
+        if missing:
             raise ModelError(
                 f"{self.identity.label} lacks weights that a causal language model needs "
                 f"({', '.join(missing[:3])}); they would be random."
             )
         if self.identity.adapter:
-            model = with_adapter(model, self.identity.adapter, adapter)
-        if (
-            self.identity.checks and not quantized
-        ):  # weights that are mapped from a file would change with the file
+            model = with_adapter(model, self.identity.adapter)
+        # Weights that are mapped from a folder's file would change with the file.
+        if self.identity.checks and not quantized:
             for weight in model.parameters():
                 weight.data = weight.data.clone()
         self.identity.check_unchanged()
@@ -156,13 +160,14 @@ class Loader:
         if getattr(model, "is_quantized", False):
             raise ModelError(f"A quantized model cannot be moved. It is on {model.device}.")
         self._check_fit(model, device)
-        model = copy.deepcopy(model)
+        # Each weight is moved before it is cast, and the copy then takes it, so that the
+        # original's device holds nothing twice. Not buffers: rotary frequencies stay in float32.
+        converted = {id(weight): _converted(weight, device, dtype) for weight in model.parameters()}
+        model = copy.deepcopy(model, converted)
         if hasattr(model, "hf_device_map"):  # accelerate's hooks, and `to`, are the original's
             from accelerate.hooks import remove_hook_from_module
 
             remove_hook_from_module(model, recurse=True)
-        for weight in model.parameters():  # not buffers: rotary frequencies stay in float32
-            weight.data = weight.data.to(dtype) if weight.is_floating_point() else weight.data
         return torch.nn.Module.to(model, device)
 
     def _check_fit(
@@ -172,6 +177,7 @@ class Loader:
         needed = model.num_parameters() * getattr(torch, self.dtype).itemsize
         free = {"main memory": main_memory()} if through_main_memory else {}
         if device.type == "cuda":
+            free_memory()  # or PyTorch's own cache would count as used
             free[str(device)] = torch.cuda.mem_get_info(device)[0]
         for place, size in free.items():
             if needed > size:
@@ -188,6 +194,12 @@ class Loader:
                 trust_remote_code=self.trust_remote_code,
                 **options,
             )
+
+
+def _converted(weight: torch.Tensor, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
+    moved = weight.detach().to(device)
+    cast = moved.to(dtype) if moved.is_floating_point() else moved
+    return torch.nn.Parameter(cast, requires_grad=False)
 
 
 def _maker(config: PreTrainedConfig, sees: bool = False) -> type[AutoModelForCausalLM]:

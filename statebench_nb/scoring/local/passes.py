@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel
 
 from ..tokens import Encoded
@@ -65,9 +66,11 @@ def _pieces(tokens: list[int], size: int) -> Iterator[tuple[int, list[int]]]:
 
 def _prompt_step(model: PreTrainedModel, row: Encoded) -> int:
     config = text_config(model.config)
-    # Fused attention holds one mask. Eager or on CUDA, it may hold a matrix for each head.
-    whole = config._attn_implementation == "eager" or model.device.type == "cuda"
-    heads = getattr(config, "num_attention_heads", 1) if whole else 1
+    # Fused attention holds one mask. Eager attention holds a matrix for each head, and so may
+    # CUDA's kernel for float32.
+    slow_kernel = model.device.type == "cuda" and model.dtype == torch.float32
+    by_head = config._attn_implementation == "eager" or slow_kernel
+    heads = getattr(config, "num_attention_heads", 1) if by_head else 1
     return max(16, ATTENTION_CELLS // (row.length * heads))
 
 

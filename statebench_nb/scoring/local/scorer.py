@@ -19,7 +19,7 @@ from ..store import libraries
 from ..tokens import Encoded
 from . import architecture, cpu, token_trees
 from .batches import batches
-from .forward import Logprobs
+from .forward import Logprobs, forward
 from .passes import PATHS, plain
 from .surgery import is_patched
 
@@ -56,13 +56,11 @@ class Scorer:
         self.eight_bit = getattr(model, "is_loaded_in_8bit", False)
         self.probe = probe(self.config)
         self.expected = self._plain(self.probe)
-        # The probe's choices open alike and are of one length, since rounding depends on a pass's
-        # length. So a model that cannot look ahead scores their opening alike, on any processor.
-        ahead = np.ptp([choice[:2] for choice in self.expected], axis=0).max()
-        if ahead > self.tolerance and not self.eight_bit:
+        if not self.eight_bit and _lookahead(model, self.probe) > self.tolerance:
             raise InputError(
                 f"This {self.config.model_type} model is not causal: later tokens change its "
-                "earlier predictions. Scoring needs a left-to-right language model."
+                "earlier predictions. Scoring needs a left-to-right language model. "
+                "On a Mac, half precision can cause this before torch 2.13."
             )
 
     def __call__(self, row: Encoded) -> tuple[Logprobs, str]:
@@ -206,6 +204,22 @@ def probe(config: PreTrainedConfig) -> Encoded:
     context = tokens[: max(1, math.floor(room) - 10)]
     tails = (tokens[34:42], tokens[42:50], tokens[50:58])
     return Encoded(context, [tokens[32:34] + tail for tail in tails], len(context))
+
+
+def _lookahead(model: PreTrainedModel, row: Encoded) -> float:
+    """How far later tokens move the likeliest predictions before them.
+
+    The texts are of one length, since rounding depends on that. They part at an odd position,
+    because a faulty kernel may see ahead only to the end of a block of two, four or eight.
+    """
+    opening = row.context if len(row.context) % 2 else [*row.context, row.choices[0][0]]
+    tails = [choice[2:] for choice in row.choices]
+    read_at = [len(opening) - 1]
+    with torch.no_grad():
+        logits = [forward(model, opening + tail, read_at, use_cache=False)[0][0] for tail in tails]
+    logprobs = torch.stack(logits).float().log_softmax(-1)
+    likeliest = logprobs[0].topk(8).indices
+    return float((logprobs - logprobs[0])[:, likeliest].abs().max())
 
 
 def _gap(scored: Logprobs, expected: Logprobs) -> float:

@@ -21,6 +21,7 @@ _LEAST_TEXT = 40  # characters; many models agree on fewer
 
 class Served:
     device = "the server"
+    note_on_limit = ""
 
     def __init__(self, call: Connection, name: str | None, concurrency: int) -> None:
         self.api, self.why_not = api_of(call, name), ""

@@ -64,5 +64,10 @@ class Server:
                 label, revision, Unstored(), served, dtype="server", earlier={revision: shelf}
             )
         return Identity(
-            label, revision, shelf, served, dtype="server", manner=lambda: digest(served.manner)
+            label,
+            revision,
+            shelf,
+            served,
+            dtype="server",
+            chat_fingerprint=lambda: digest(served.manner),
         )

@@ -1,0 +1,82 @@
+"""How to read a table of results: whether it is ours, what it estimates, and which p is valid."""
+
+import pandas as pd
+
+ANOVA = "repeated-measures analysis of variance"
+E_VALUE = "e-value"
+METHODS = ("interval", "test", "comparisons")  # the columns that say how a result was found
+P_COLUMNS = ("p_anytime", "p_exact", "p")  # of those that a row has, the first is valid
+
+# For each of our methods: the columns that can hold its estimate.
+_TESTS = {
+    "exact McNemar test": ["difference"],
+    "sign test": ["difference"],
+    "paired t-test": ["difference"],
+    E_VALUE: ["difference"],
+    ANOVA: ["spread", "effect"],
+}
+_INTERVALS = {
+    "Wilson": ["accuracy"],
+    "Newcombe": ["difference"],
+    "bootstrap": ["spread"],
+    "t": ["accuracy", "probability", "share", "difference"],
+    "anytime": ["accuracy", "probability", "difference"],
+}
+# The fractions that come with each estimate. A user's column may have one of these names too.
+_COMPANIONS = {
+    "accuracy": ["chance", "floor"],
+    "probability": ["chance"],
+    "share": ["right"],
+    "difference": ["mean_a", "mean_b", "least", "most"],
+    "spread": ["best", "worst", "mean", "best_held_out", "expected"],
+}
+POINTS = ("difference", "spread", "effect", "expected", "least", "most")  # the rest are in percent
+
+
+def is_result(table: pd.DataFrame) -> bool:
+    """Whether a table names one of our methods. Nothing is assumed of any other table."""
+    intervals = _texts(table, "interval").isin(_INTERVALS)
+    tests = _texts(table, "test").isin(_TESTS)
+    return bool(intervals.any() or tests.any())
+
+
+def estimates(table: pd.DataFrame) -> list[str | None]:
+    """For each row, the column that its `low` and `high` belong to."""
+    methods = zip(_texts(table, "test"), _texts(table, "interval"), strict=True)
+    candidates = [_TESTS.get(test) or _INTERVALS.get(interval) or [] for test, interval in methods]
+    filled = [list(table.columns[row]) for row in table.notna().to_numpy()]
+    ours = list(map(_first_of, filled, candidates))
+    # A row that was joined on from elsewhere names no method, and is read like its neighbours.
+    usual = [column for column in dict.fromkeys(ours) if column]
+    return [ours[at] or _first_of(columns, usual) for at, columns in enumerate(filled)]
+
+
+def fractions(table: pd.DataFrame) -> list[str]:
+    """The columns that our methods filled with fractions."""
+    estimated = [column for column in dict.fromkeys(estimates(table)) if column]
+    if (_texts(table, "test") == ANOVA).any():  # its accuracies are often shown without it
+        estimated.append("spread")
+    companions = [column for estimate in estimated for column in _COMPANIONS.get(estimate, [])]
+    return [column for column in table if column in estimated or column in companions]
+
+
+def without_invalid_p(table: pd.DataFrame) -> pd.DataFrame:
+    """An ordinary p does not hold for a run that stopped on its data, so it is made blank."""
+    stopped = _texts(table, "test") == E_VALUE
+    ordinary = table.columns.intersection(["p", "p_exact", "p_mid"])
+    return table.assign(**{column: table[column].mask(stopped) for column in ordinary})
+
+
+def p_values(table: pd.DataFrame) -> pd.Series:
+    """Each row's valid p, before any correction."""
+    columns = without_invalid_p(table).reindex(columns=P_COLUMNS)
+    return columns.apply(pd.to_numeric, errors="coerce").bfill(axis=1).iloc[:, 0]
+
+
+def _texts(table: pd.DataFrame, column: str) -> pd.Series:
+    return table[column].map(str) if column in table else pd.Series("", table.index)
+
+
+def _first_of(columns: list[str], wanted: list[str]) -> str | None:
+    """Ours comes first, since a column that a user adds goes to the end."""
+    return next((column for column in columns if column in wanted), None)
