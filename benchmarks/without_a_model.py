@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import statebench_nb as sb
-from statebench_nb.scoring.store import RELEASE, TOKEN_RULES, Shelf, score_key
+from statebench_nb.scoring.store.shelf import RELEASE, TOKEN_RULES, Shelf, score_key
 
 
 def large_spread() -> None:

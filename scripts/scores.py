@@ -10,8 +10,8 @@ import pyarrow as pa
 
 import statebench_nb as sb
 from statebench_nb.analysis.grading import choice_sizes
-from statebench_nb.scoring.committed import MODELS
-from statebench_nb.scoring.store import Shelf, write_table
+from statebench_nb.scoring.store.shelf import Shelf, write_table
+from statebench_nb.scoring.store.shipped import MODELS
 
 # Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
 _KEPT = [

@@ -1,6 +1,5 @@
 """How much of a language model's StateBench score belongs to the prompt's format."""
 
-from . import plot, show
 from .analysis.answer_tokens import answer_tokens
 from .analysis.captions import caption
 from .analysis.factors import factors, positions
@@ -10,28 +9,29 @@ from .analysis.spread import rankings, spread
 from .analysis.statistics import holm, paired_test
 from .analysis.tables import accuracy, compare, flips
 from .errors import InputError
-from .export import export, figure_folder
-from .harness import export_task, load_samples
+from .lm_eval import export_task, load_samples
+from .output import plot, show
+from .output.export import export, figure_folder
 from .problems.asking import ask
 from .problems.baselines import baselines
 from .problems.dataset import load_pool
-from .problems.labels import verify
-from .problems.regenerate import generate, render
+from .problems.formats.templates import templates
+from .problems.formats.wording import FORMATS, variant
+from .problems.generator.regenerate import generate, render
 from .problems.sampling import funnel, sample
-from .problems.templates import templates
-from .problems.wording import FORMATS, variant
-from .questions.own_rows import load
+from .problems.verify import verify
+from .questions.load import load
+from .questions.read import questions
 from .questions.reformat import reformat
-from .questions.shapes import questions
 from .report import report
-from .scoring.answers import answer
-from .scoring.committed import MODELS, stored
+from .scoring.answer import answer
 from .scoring.estimate import estimate
-from .scoring.folders import checkpoints
-from .scoring.inventory import inventory
-from .scoring.recording import record
-from .scoring.scores import score
+from .scoring.models.folders import checkpoints
+from .scoring.record import record
+from .scoring.score import score
 from .scoring.servers.server import Server
+from .scoring.store.inventory import inventory
+from .scoring.store.shipped import MODELS, stored
 from .study import Study
 from .watch import watch
 

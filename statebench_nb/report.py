@@ -11,7 +11,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from . import plot, show
 from .analysis.captions import caption
 from .analysis.factors import factors, positions
 from .analysis.grading import choices_are_listed, grade
@@ -19,13 +18,14 @@ from .analysis.groups import By, stopped_on_data
 from .analysis.spread import rankings, spread
 from .analysis.tables import accuracy, compare
 from .errors import InputError, warn
-from .export import figure_of, images
-from .printing import ANY_P, compact
+from .output import plot, show
+from .output.export import figure_of, images
+from .output.files import write
+from .output.tables import ANY_P, compact
 from .questions.formats import FACTORS
 from .rows import require
-from .scoring.backends import Models
+from .scoring.models.kinds import Models
 from .study import Study
-from .writer import write
 
 Tables = dict[str, pd.DataFrame]
 DRAWN = {"accuracy": plot.accuracy, "flips": plot.flips, "spread": plot.spread}

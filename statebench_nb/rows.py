@@ -1,5 +1,6 @@
 """What every step may assume of a table of rows."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from numbers import Integral
@@ -28,6 +29,11 @@ DEFAULTS = {"asked": "plain", "vary": "values", "query": "all"}  # for rows that
 # Text that a spreadsheet would run. A plain number is harmless.
 FORMULA = re.compile(r"(?!-\d*\.?\d+\Z)(\s*[=+\-@]|[\t\r])")
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
+
+
+def digest(*parts: object) -> str:
+    """Ids and store keys are made of this, so neither it nor what it is given may change."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()
 
 
 def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -16,22 +16,21 @@ from IPython import get_ipython
 from IPython.display import Image, display
 from PIL.Image import open as open_image
 
-from . import show
 from .errors import InputError
-from .export import export, figure_of
+from .output import show
+from .output.export import export, figure_of
 from .problems.dataset import load_pool
-from .problems.labels import verify
-from .problems.plan import digest
-from .problems.regenerate import render
+from .problems.formats.wording import FormatLike, find_format
+from .problems.generator.regenerate import render
 from .problems.sampling import sample
-from .problems.wording import FormatLike, find_format
-from .questions.own_rows import load
-from .rows import listed, name, require
-from .scoring.answers import answer
-from .scoring.backends import Models, model_list
-from .scoring.committed import is_committed
-from .scoring.recording import record
+from .problems.verify import verify
+from .questions.load import load
+from .rows import digest, listed, name, require
+from .scoring.answer import answer
+from .scoring.models.kinds import Models, model_list
+from .scoring.record import record
 from .scoring.run import Options, finished_part, jobs_for, run
+from .scoring.store.shipped import is_committed
 from .scoring.tasks import Likelihoods
 from .watch import watch
 

@@ -15,8 +15,8 @@ from .analysis.grading import as_graded, outcomes
 from .analysis.pairs import Side, matched
 from .analysis.tables import compare
 from .errors import InputError
-from .scoring.backends import Models
 from .scoring.job import Job
+from .scoring.models.kinds import Models
 from .scoring.run import (
     Options,
     finished_problems,

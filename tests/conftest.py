@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 import statebench_nb as sb
-from statebench_nb.problems.regenerate import regenerate_pool
+from statebench_nb.problems.generator.regenerate import regenerate_pool
 
 matplotlib.use("Agg")
 os.environ["HF_DATASETS_CACHE"] = tempfile.mkdtemp()

@@ -13,9 +13,9 @@ import pytest
 from stand_in import serving
 
 import statebench_nb as sb
-from statebench_nb.cli import main
+from statebench_nb.cli.main import main
 from statebench_nb.errors import ModelError
-from statebench_nb.scoring.store import TOKEN_RULES, Shelf, score_key
+from statebench_nb.scoring.store.shelf import TOKEN_RULES, Shelf, score_key
 
 RELEASED = Path(__file__).parent / "released"
 FLAGS = """--out --formats --family --source --wording --rows --problems --every --max-tokens --rule

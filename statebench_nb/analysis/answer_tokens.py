@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from ..problems.reading import Formats, Reader, readers
+from ..problems.parse import Formats, Reader, readers
 from ..rows import REQUIRED, SETTINGS, Row, optional, require
-from ..scoring.token_ends import token_ends
+from ..scoring.store.token_ends import token_ends
 from ..tokenizer import TokenizerLike
 
 

@@ -8,10 +8,10 @@ from string import ascii_uppercase
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import Row, check_rows, in_every_format, optional, whole
-from .plan import digest, sources
-from .regenerate import render
-from .wording import written_in
+from ..rows import Row, check_rows, digest, in_every_format, optional, whole
+from .formats.wording import written_in
+from .generator.plan import sources
+from .generator.regenerate import render
 
 # The words of a choice such as "Both A and B", or "a and c are correct", besides its letters.
 _JOINING = {"and", "or", "nor", "not", "both", "only", "just", "either", "neither", "&", ","}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..rows import REQUIRED, Row, bare, describe, require, without_results
-from .reading import Formats, Reader, readers
+from .parse import Formats, Reader, readers
 
 BASELINES = (
     "first value",

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 
 from ..errors import InputError, NotFound
 from ..rows import SETTINGS, Row, in_every_format, require
-from .distractors import blind_chance
+from .formats.wording import Wording
+from .generator.distractors import blind_chance
+from .generator.regenerate import regenerate_pool
 from .hub import ONLY_IN_V1, REPOSITORY, V2, fetch, release_for
-from .reading import readers
-from .regenerate import regenerate_pool
-from .wording import Wording
+from .parse import readers
 
 SHORT = ("tokens_under_2k", "tokens_4k")
 _POOL = {"ruler": SHORT, "spreadsheet-cells": SHORT, "integer-code": SHORT[:1]}

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 
 from ..rows import Row, bare
-from .reading import readers
-from .values import by_values, value_patterns
+from .parse import readers
+from .reply_values import by_values, value_patterns
 
 OUTCOMES = ("right", "wrong", "unreadable")
 _CUE = (

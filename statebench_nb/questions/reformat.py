@@ -23,8 +23,8 @@ from .formats import (
     in_usual,
     named_templates,
 )
-from .shapes import QuestionSource
-from .shapes import questions as read_questions
+from .read import QuestionSource
+from .read import questions as read_questions
 
 MAX_ROWS = 5_000_000
 _ADDED = ("formatter", "prefix", "row_joiner", "bare_prefix", "bare_choices", "choices_listed")

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from ..rows import Row
-from .backends import Models
 from .job import Job
+from .models.kinds import Models
 from .run import Options, compute, jobs_for, prepare
 from .tasks import Likelihoods
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ..errors import NotANumber
 from ..rows import Row, describe, optional, problem_ids
-from .identity import Identity
+from .models.identity import Identity
 from .requests import Record, Request, Source
-from .store import RELEASE, StoreError
+from .store.shelf import RELEASE, StoreError
 from .tasks import Task
 
 

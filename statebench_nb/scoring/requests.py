@@ -7,8 +7,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from ..problems.plan import digest
-from ..rows import Row
+from ..rows import Row, digest
 from .tokens import Encoded
 
 

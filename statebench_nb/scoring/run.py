@@ -13,11 +13,11 @@ from tqdm.auto import tqdm
 from ..errors import InputError, Interrupted, ModelError, warn
 from ..rows import check_rows, describe, name, problem_ids
 from ..tokenizer import TokenizerLike
-from .backends import Models, connect, identify, model_list, refuse_repeats
 from .job import Job
-from .older_keys import adopt, has_older, needs_tokenizer_once, use_unchecked
+from .models.kinds import Models, connect, identify, model_list, refuse_repeats
 from .requests import in_order, problem_order
-from .store import OLDER_RELEASES
+from .store.older_keys import adopt, has_older, needs_tokenizer_once, use_unchecked
+from .store.shelf import OLDER_RELEASES
 from .tasks import Task
 from .tokens import shared
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ..rows import Row, optional, prefixes, rename_clashes, without_results
-from .backends import for_scores
-from .identity import Identity
+from .models.identity import Identity
+from .models.kinds import for_scores
 from .requests import Backend, Record, Request, Source
-from .store import ANSWERS, TOKEN_RULES, Shelf, score_key
+from .store.shelf import ANSWERS, TOKEN_RULES, Shelf, score_key
 
 if TYPE_CHECKING:
     from distributed import Client

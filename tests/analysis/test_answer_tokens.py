@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 import statebench_nb as sb
-from statebench_nb.scoring import token_ends
+from statebench_nb.scoring.store import token_ends
 
 ROW = dict(instance_id="p", formatter="spreadsheet-cells", prefix="Final:", correct_choice_index=1)
 RIGHT = "cell A1 contains 98. cell B1 contains 7."

@@ -8,8 +8,8 @@ import yaml
 from loopback import Hub, run_python
 
 import statebench_nb as sb
+from statebench_nb.problems.formats.wording import BUILT_IN
 from statebench_nb.problems.hub import REPOSITORY, V1, V2
-from statebench_nb.problems.wording import BUILT_IN
 
 
 def layout(rows):

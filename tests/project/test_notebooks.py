@@ -17,7 +17,7 @@ from quickly import run_here, small_image
 
 import statebench_nb as sb
 from statebench_nb.scoring.job import Job
-from statebench_nb.scoring.store import Shelf
+from statebench_nb.scoring.store.shelf import Shelf
 
 every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
 
@@ -73,7 +73,7 @@ SHORTCUTS = """
 import sys, pandas, statebench_nb
 sys.path.append({tests!r})
 from quickly import small_image
-sys.modules["statebench_nb.export"].images = small_image
+sys.modules["statebench_nb.output.export"].images = small_image
 statebench_nb.problems.dataset.regenerate_pool = lambda wording: pandas.read_pickle({pool!r})
 """
 
@@ -119,7 +119,7 @@ def test_the_gallery_lists_every_table_and_links_only_to_what_is_there():
 
 @pytest.fixture
 def quickly(monkeypatch, tmp_path):
-    monkeypatch.setattr(import_module("statebench_nb.export"), "images", small_image)
+    monkeypatch.setattr(import_module("statebench_nb.output.export"), "images", small_image)
     monkeypatch.setenv("STATEBENCH_PUBLISH", str(tmp_path / "tracked"))
 
 
@@ -201,7 +201,7 @@ def test_your_benchmark_from_the_hub(tmp_path):
 import sys
 from quickly import run_here, small_image
 import statebench_nb
-sys.modules["statebench_nb.export"].images = small_image
+sys.modules["statebench_nb.output.export"].images = small_image
 run_here({str(path)!r}, QUESTIONS=None, HUB=dict(path="lab/quiz", split="test"))
 """
     with Hub({"lab/quiz": {commit: {"test.parquet": shard.to_parquet()}}}, {"main": commit}) as hub:

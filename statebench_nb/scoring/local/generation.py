@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ...errors import NotANumber
 from ...rows import Row
 from ..requests import Record, Request
-from ..store import libraries
+from ..store.shelf import libraries
 from . import cpu
 from .forward import forward
 from .scorer import Scorer

@@ -26,9 +26,9 @@ from transformers import (
 
 from ...errors import ModelError, explained, out_of_memory
 from ...tokenizer import as_in_release_0_4, as_published, load_tokenizer, opening
-from ..folders import both_weights_and_adapter
-from ..identity import Identity
-from ..store import RELEASE
+from ..models.folders import both_weights_and_adapter
+from ..models.identity import Identity
+from ..store.shelf import RELEASE
 from .adapters import adapter_weights, with_adapter
 from .architecture import needs_eager_attention
 from .devices import free_memory, main_memory, pick_device

@@ -15,7 +15,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 
 from ...errors import InputError, note, out_of_memory
 from ...rows import Row
-from ..store import libraries
+from ..store.shelf import libraries
 from ..tokens import Encoded
 from . import architecture, cpu, token_trees
 from .batches import batches

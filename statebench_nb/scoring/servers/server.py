@@ -4,10 +4,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...errors import ModelError, note
-from ...problems.plan import digest
-from ...rows import whole
-from ..identity import Identity
-from ..store import Shelf, Unstored
+from ...rows import digest, whole
+from ..models.identity import Identity
+from ..store.shelf import Shelf, Unstored
 from .http import Connection
 from .served import Served
 

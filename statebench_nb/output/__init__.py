@@ -1,0 +1,1 @@
+"""From tables to figures, files and notebook output."""

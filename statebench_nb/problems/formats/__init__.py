@@ -1,0 +1,1 @@
+"""Formats: the words in which a problem is put."""

@@ -1,0 +1,1 @@
+"""StateBench's problems, made again from its seeds."""

@@ -1,0 +1,138 @@
+"""Turn one trace into a prompt and its choices, in one format."""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import count, cycle, islice
+
+from ...errors import InputError
+from ...rows import Row
+from ..formats.schema import STATEMENTS, Format
+from .choices import Claims
+from .plan import NUM_VALUES, Filler, stream
+from .traces import COPY, Assignment, Trace
+
+
+def write_prompt(
+    trace: Trace, claims: list[Claims], form: Format, filler: Filler, source_id: str
+) -> Row:
+    """The columns of a row that depend on its format."""
+    base = form.base or form
+    rng = stream("surface", source_id, base.name)
+    # What a variant or a weighted template draws must not move the base's filler or choices.
+    aside = stream("variant", source_id, base.name)
+    n = len(trace.final_state) - 1
+    names, values = _names(base, n, rng), surface_values(base, rng)
+    if (form.variables, form.variable_selection) != (base.variables, base.variable_selection):
+        names = _names(form, n, aside)
+    if (form.values, form.value_selection) != (base.values, base.value_selection):
+        values = surface_values(form, aside)
+    names.append(form.temporary_variable)
+    facts = {"num_variables": n, "num_values": NUM_VALUES, "complexity": trace.family}
+    facts["num_assignments"] = len(trace.assignments)
+
+    @cache  # a trace repeats itself
+    def statement(pattern: str, step: Assignment) -> str:
+        return pattern.format(
+            target=names[step.target],
+            source=names[step.argument] if step.kind == COPY else "",
+            value=values[step.argument],
+            delta=step.argument,
+            modulus=NUM_VALUES,
+            **facts,
+        )
+
+    lines = [statement(form.pick(STATEMENTS[s.kind], aside), s) for s in trace.assignments]
+    separator, filler_count = form.instruction_separator, 0
+    if filler:
+        level, proportion = filler
+        others = len(lines) + 1 + ("answer_prompt" in base.templates)
+        filler_count = max(1, round(others * proportion / (1 - proportion)))
+        width = round(sum(map(len, lines)) / len(lines))
+        notes = _filler(form, f"filler_{level}", width, names, values, rng, aside, facts)
+        lines, separator = _interleave(lines, list(islice(notes, filler_count)), rng), "\n"
+
+    listed = f"{', '.join(names[:-1])}, and {names[-1]}"
+    blocks = {"program": separator.join(lines)} | {
+        key: form.fill(key, aside, query_variables=listed, **facts)
+        for key in ("task_description", "answer_prompt")
+        if key in form.templates
+    }
+    prefix = form.block_separator.join(filter(None, map(blocks.get, form.prompt_blocks)))
+
+    # One pattern for each register across all answers, or the phrasing would tell them apart.
+    patterns = [form.pick("state_assertion", aside) for _ in names]
+    answers = [
+        form.completion_separator.join(
+            pattern.format(variable=names[register], value=values[value], **facts)
+            for pattern, (register, value) in zip(patterns, own, strict=False)
+        )
+        for own in claims
+    ]
+    choices = answers.copy()
+    rng.shuffle(choices)
+    return {
+        "prefix": f"{prefix}\n" if form.trailing_newline else prefix,
+        "choices": choices,
+        "correct_choice_index": choices.index(answers[0]),
+        "completion": answers[0],
+        "incorrect_completions": answers[1:],
+        "filler_distraction": filler[0] if filler else "none",
+        "filler_proportion": filler[1] if filler else 0.0,
+        "num_filler_lines": filler_count,
+        "surface_variables": names,
+        "surface_values": values,
+    }
+
+
+def _names(form: Format, n: int, rng: random.Random) -> list[str]:
+    if len(form.variables) < n:
+        raise InputError(f"{form.name} has {len(form.variables)} variables; a problem needs {n}.")
+    if form.variable_selection == "sample-without-replacement":
+        return rng.sample(form.variables, n)
+    return list(form.variables[:n])
+
+
+def surface_values(form: Format, rng: random.Random) -> list[str]:
+    if form.value_selection == "random-seven-digit":
+        return [str(value) for value in rng.sample(range(1_000_000, 10_000_000), NUM_VALUES)]
+    return list(form.values[:NUM_VALUES])
+
+
+def _filler(
+    form: Format,
+    key: str,
+    width: int,
+    names: list[str],
+    values: list[str],
+    rng: random.Random,
+    aside: random.Random,
+    facts: dict[str, object],
+) -> Iterator[str]:
+    uses = form.placeholders(key)
+    prose = _prose_lines(form.prose, width, rng)
+    for index in count(1):
+        fields: dict[str, object] = {"filler_dots": "." * width, "filler_index": index}
+        if "filler_text" in uses:
+            fields["filler_text"] = next(prose)
+        if uses != {"filler_dots"} and ("filler_text" not in uses or uses & {"variable", "value"}):
+            fields |= {"variable": rng.choice(names), "value": rng.choice(values)}
+        yield form.fill(key, aside, **fields, **facts)
+
+
+def _prose_lines(words: Sequence[str], width: int, rng: random.Random) -> Iterator[str]:
+    following = islice(cycle(words), rng.randrange(len(words)), None)
+    line = next(following)
+    for word in following:
+        if len(line) + 1 + len(word) > width:
+            yield line
+            line = word
+        else:
+            line += " " + word
+
+
+def _interleave(statements: list[str], notes: list[str], rng: random.Random) -> list[str]:
+    total = len(statements) + len(notes)
+    slots = set(rng.sample(range(total), len(statements)))
+    statement, note = iter(statements), iter(notes)
+    return [next(statement if slot in slots else note) for slot in range(total)]

@@ -1,0 +1,1 @@
+"""Which weights a model argument stands for."""

@@ -1,0 +1,1 @@
+"""Results on disk, so that nothing is computed twice."""
