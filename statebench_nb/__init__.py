@@ -17,7 +17,8 @@ from .problems.baselines import baselines
 from .problems.dataset import load_pool
 from .problems.formats.templates import templates
 from .problems.formats.wording import FORMATS, variant
-from .problems.generator.regenerate import generate, render
+from .problems.generator.regenerate import generate
+from .problems.render import render
 from .problems.sampling import funnel, sample
 from .problems.verify import verify
 from .questions.load import load
@@ -36,3 +37,52 @@ from .study import Study
 from .watch import watch
 
 __version__ = "0.5.0"
+__all__ = [
+    "FORMATS",
+    "InputError",
+    "MODELS",
+    "Server",
+    "Study",
+    "accuracy",
+    "answer",
+    "answer_tokens",
+    "ask",
+    "baselines",
+    "caption",
+    "checkpoints",
+    "compare",
+    "estimate",
+    "export",
+    "export_task",
+    "factors",
+    "figure_folder",
+    "flips",
+    "funnel",
+    "generate",
+    "grade",
+    "holm",
+    "inventory",
+    "load",
+    "load_pool",
+    "load_samples",
+    "paired_test",
+    "plot",
+    "positions",
+    "power",
+    "problems_needed",
+    "questions",
+    "rankings",
+    "record",
+    "reformat",
+    "render",
+    "report",
+    "sample",
+    "score",
+    "show",
+    "spread",
+    "stored",
+    "templates",
+    "variant",
+    "verify",
+    "watch",
+]

@@ -78,8 +78,8 @@ def explain(name: str, error: BaseException) -> ModelError:
                 f"There is no model {name} on the Hub, and no such folder. Check the spelling; "
                 "for a private model, run `hf auth login`."
             )
-        if why := refusal(cause):
-            return ModelError(f"Cannot get {name} from the Hub: {why}")
+        if refusal(cause):
+            return ModelError(f"Cannot get {name} from the Hub: {refusal(cause)}")
         cause = cause.__cause__
     reason = " ".join(str(error).split())
     if "trust_remote_code" in reason:

@@ -4,8 +4,8 @@ import glob
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +77,8 @@ def _check_join(rows: pd.DataFrame, joiner: str, tokenizer: Any) -> None:
         merged = rows.prefix.str.contains(r"[^\w\s]\s*$").sum() if joiner.startswith("\n") else 0
         how = "end in punctuation, which some tokenizers (Qwen, Llama 3) merge with the newline"
     else:
-        merged, how = 0, "end in a token that merges with what follows"
+        merged = 0
+        how = "end in a token that merges with what follows"
         for prefix, choices in zip(rows.prefix, rows.choices, strict=True):
             texts = [prefix.rstrip(), *(prefix + joiner + choice for choice in choices)]
             alone, *wholes = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
@@ -104,11 +105,11 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
     logs = sorted(path.rglob("samples_*.jsonl")) if path.is_dir() else [path]
     if not logs or not logs[0].is_file():
         raise NotFound(f"There is no samples_*.jsonl at {path}. Run lm-eval with --log_samples.")
-    seen, tables = dict[tuple[str, str], Path](), []
+    seen: dict[tuple[str, str], Path] = {}
+    tables = []
     for log in logs:
-        task, _, date = re.fullmatch(
-            r"(?:samples_)?(.*?)(_(\d{4}-\d\d-\d\dT.*))?", log.stem
-        ).groups()  # type: ignore[union-attr]
+        task = re.sub(r"_\d{4}-\d\d-\d\dT.*", "", log.stem.removeprefix("samples_"))
+        date = log.stem.rpartition("_")[2]
         name = model or _model_of(log.with_name(f"results_{date}.json"))
         if seen.setdefault((name, task), log) != log:
             raise InputError(
@@ -122,8 +123,8 @@ def load_samples(path: str | Path, model: str | None = None) -> pd.DataFrame:
     if not tables:
         raise InputError(f"{path} holds no task that scores several choices after one prompt.")
     scores = pd.concat(tables, ignore_index=True)
-    best = [np.flatnonzero(np.equal(values, max(values))) for values in scores.logliks]
-    if tied := [describe(scores, at) for at, own in enumerate(best) if len(own) > 1]:
+    tied = [describe(scores, at) for at, v in enumerate(scores.logliks) if v.count(max(v)) > 1]
+    if tied:
         warn(
             "lm-eval gives a tie to the first choice, and we do not. "
             f"Tied: {', '.join(tied[:20])}{' and more' if tied[20:] else ''}."
@@ -146,46 +147,36 @@ def _requests(sample: Row) -> list[Sequence[str]]:
 
 
 def _model_of(results: Path) -> str:
-    if not results.is_file() or not (name := json.loads(results.read_bytes()).get("model_name")):
+    name = json.loads(results.read_bytes()).get("model_name") if results.is_file() else None
+    if not name:
         raise InputError(f"No results file in {results.parent} names the model. Pass model=.")
     return str(name)
 
 
 def _read_log(path: Path, task: str) -> pd.DataFrame:
-    rows, readings, copies, reworded = [], [], Counter[str](), 0
+    rows = []
+    readings = []  # for each row, the ways to read its target
+    copies = Counter[str]()
     filtered: dict[int, tuple[str, list[float]]] = {}
+    reworded = 0
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             if not line.strip():
                 continue
-            try:
+            with _as_a_sample(number):
                 sample = json.loads(line)
-                row, doc = _scored(sample), sample["doc"]
-                if "filter" in sample and "doc_id" in sample:  # logged once for each filter
-                    first, logliks = filtered.setdefault(
-                        sample["doc_id"], (sample["filter"], row["logliks"])
-                    )
-                    if first != sample["filter"]:
-                        if logliks != row["logliks"]:
-                            raise InputError("its filters give one document different scores")
-                        continue
+                row = _scored(sample)
+                doc = sample["doc"]
+                if _under_another_filter(sample, row["logliks"], filtered):
+                    continue
                 if set(REQUIRED) <= set(doc):  # a task from `export_task`
                     reworded += row["prefix"] != doc["prefix"]
                     row = doc | row | _own_choices(row, doc["choices"])
                     readings.append({"index": doc["correct_choice_index"]})
                 else:
-                    copies[name := digest(json.dumps(doc, sort_keys=True))[:16]] += 1
-                    named = {
-                        "instance_id": f"{name}-{copies[name]}" if copies[name] > 1 else name,
-                        "formatter": task,
-                    }
+                    named = {"instance_id": _id_of(doc, copies), "formatter": task}
                     row = named | row | _other_choices(row) | {"doc_id": sample.get("doc_id")}
                     readings.append(_targets(sample, row))
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise InputError(
-                    f"line {number} is not a multiple-choice sample "
-                    f"({type(error).__name__}: {error})"
-                ) from None
             rows.append(row)
     if not rows:
         raise InputError("it holds no samples")
@@ -194,16 +185,40 @@ def _read_log(path: Path, task: str) -> pd.DataFrame:
             f"lm-eval changed {reworded} prompts, as few-shot examples or a chat template would. "
             "`prefix` holds what it scored."
         )
-    labels = {
-        tuple(r[way] for r in readings)
-        for way in ("index", "text")
-        if all(way in r for r in readings)
-    }
+    ways = [way for way in ("index", "text") if all(way in reading for reading in readings)]
+    labels = {tuple(reading[way] for reading in readings) for way in ways}
     if len(labels) != 1:
         raise InputError(
             "its targets are not each one choice, or could be indices as well as texts"
         )
     return pd.DataFrame(rows).assign(correct_choice_index=labels.pop())
+
+
+@contextmanager
+def _as_a_sample(line: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"line {line} is not a multiple-choice sample ({type(error).__name__}: {error})"
+        ) from None
+
+
+def _under_another_filter(sample: Row, logliks: list[float], seen: dict) -> bool:
+    """lm-eval logs a document once for each of its task's filters."""
+    if "filter" not in sample or "doc_id" not in sample:
+        return False
+    first_filter, first_logliks = seen.setdefault(sample["doc_id"], (sample["filter"], logliks))
+    if first_filter != sample["filter"] and first_logliks != logliks:
+        raise InputError("its filters give one document different scores")
+    return first_filter != sample["filter"]
+
+
+def _id_of(doc: Row, copies: Counter[str]) -> str:
+    """From its content, so that it is the same in every task. Copies are numbered."""
+    name = digest(json.dumps(doc, sort_keys=True))[:16]
+    copies[name] += 1
+    return f"{name}-{copies[name]}" if copies[name] > 1 else name
 
 
 def _scored(sample: Row) -> Row:
@@ -212,7 +227,8 @@ def _scored(sample: Row) -> Row:
     if len(values) != len(pairs) and len(values) != 2 * len(pairs):
         raise InputError(f"{len(values)} scores for {len(pairs)} choices")
     texts = [text for context, text in pairs if context == pairs[0][0]]
-    if (n := len(texts)) < 2 or len(values) not in (n, 2 * n):
+    n = len(texts)
+    if n < 2 or len(values) not in (n, 2 * n):
         raise InputError("it does not score several choices after one prompt")
     row = {"prefix": pairs[0][0], "choices": texts, "logliks": values[:n]}
     return row | ({"null_logliks": values[n:]} if values[n:] else {})
@@ -241,10 +257,14 @@ def _other_choices(row: Row) -> Row:
 
 def _targets(sample: Row, row: Row) -> dict[str, int]:
     """The log spells a target as text, be it an index or a choice. Its own `acc` tells which."""
-    target, choices, found = str(sample["target"]), row["choices"], {}
-    if target.isdecimal() and int(target) < len(choices):
-        found["index"] = int(target)
-    if target.strip() in (texts := [choice.strip() for choice in choices]):
-        found["text"] = texts.index(target.strip())
+    target = str(sample["target"])
+    texts = [choice.strip() for choice in row["choices"]]
+    readings = {}
+    if target.isdecimal() and int(target) < len(texts):
+        readings["index"] = int(target)
+    if target.strip() in texts:
+        readings["text"] = texts.index(target.strip())
+    if "acc" not in sample:
+        return readings
     best = int(np.argmax(row["logliks"]))
-    return {way: at for way, at in found.items() if sample.get("acc", at == best) == (at == best)}
+    return {way: at for way, at in readings.items() if sample["acc"] == (at == best)}

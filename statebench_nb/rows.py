@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -44,7 +45,8 @@ def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:
         raise InputError(f"Give a DataFrame or a Dataset; not this {type(table).__name__}.")
     if not table.columns.is_unique:
         raise InputError(f"Two columns are called {table.columns[table.columns.duplicated()][0]}.")
-    if missing := [column for column in columns if column not in table]:
+    missing = [column for column in columns if column not in table]
+    if missing:
         raise InputError(f"The table has no column {', '.join(map(str, missing))}.")
     if table.empty:
         raise InputError("The table has no rows.")
@@ -81,7 +83,7 @@ def _class_names(cell: Any, feature: Any) -> Any:
     return cell
 
 
-def whole(least: int, **numbers: Any) -> None:
+def require_whole(least: int, **numbers: Any) -> None:
     """Refuse an argument that is given, and is not a whole number of at least `least`."""
     for name, number in numbers.items():
         if number is not None and not (isinstance(number, Integral) and int(number) >= least):
@@ -93,6 +95,10 @@ def listed(values: Any) -> list[Any]:
     if values is None:
         return []
     return list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def repeats(values: Iterable[Hashable]) -> list[Any]:
+    return [value for value, times in Counter(values).items() if times > 1]
 
 
 def name(model: object) -> str:
@@ -114,8 +120,8 @@ def without_results(rows: pd.DataFrame) -> pd.DataFrame:
     if "model" in rows and ("logliks" in rows or "cut_off" in rows):
         graded = [*GRADED, "unreadable"] if "rule" in rows else []
         rows = rows.drop(columns=[*SCORED, *graded], errors="ignore")
-    ours_alone = [] if "source_example_id" in rows else ["vary", "query"]
-    return rename_clashes(rows, [*SCORED, "correct", "rule", *ours_alone])
+    of_statebench = [] if "source_example_id" in rows else ["vary", "query"]
+    return rename_clashes(rows, [*SCORED, "correct", "rule", *of_statebench])
 
 
 def rename_clashes(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
@@ -137,6 +143,11 @@ def optional(rows: pd.DataFrame, column: str, default: Any = None) -> list[Any]:
     return [default if absent else value for value, absent in cells]
 
 
+def text_in(row: Row, column: str) -> str:
+    """A cell that only some rows have, where pandas gives the others NaN."""
+    return row[column] if isinstance(row.get(column), str) else ""
+
+
 def bare(row: Row) -> Row:
     """The row's own problem and choices, without the examples or letters around them."""
     wrapped = isinstance(row.get("bare_prefix"), str)
@@ -150,8 +161,8 @@ def describe(table: pd.DataFrame, position: int) -> str:
 
 
 def is_index(label: object, count: int) -> bool:
-    whole = isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer())
-    return whole and not isinstance(label, bool) and 0 <= label < count  # type: ignore[operator]
+    is_number = isinstance(label, int | np.integer | float) and not isinstance(label, bool)
+    return is_number and label in range(count)
 
 
 def prefixes(rows: pd.DataFrame) -> Iterator[str]:
@@ -179,7 +190,8 @@ def fault_in(prefix: object, choices: object, label: object) -> str | None:
         return "choices must be a list of two or more texts"
     if not all(isinstance(choice, str) and choice.strip() for choice in choices):
         return "a choice is empty or is not text"
-    if (size := len(prefix) + max(map(len, choices))) > MAX_PROMPT:
+    size = len(prefix) + max(map(len, choices))
+    if size > MAX_PROMPT:
         return (
             f"its prefix and longest choice have {size:,} characters; the limit is {MAX_PROMPT:,}"
         )
@@ -200,8 +212,8 @@ def in_every_format(rows: pd.DataFrame) -> pd.DataFrame:
 def problem_ids(rows: pd.DataFrame) -> pd.Series:
     """What a row's partners share. Each family gives a problem another `instance_id`."""
     shared = rows.get("source_instance_id", rows.instance_id)
-    several = shared.notna().all() and shared.nunique() < rows.instance_id.nunique()
-    return shared if several else rows.instance_id
+    several_families = shared.notna().all() and shared.nunique() < rows.instance_id.nunique()
+    return shared if several_families else rows.instance_id
 
 
 def refuse_rows(scores: pd.DataFrame, faulty: np.ndarray, fault: str) -> None:

@@ -1,27 +1,22 @@
 """A notebook's settings, held once."""
 
-import io
 import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import Image, display
-from PIL.Image import open as open_image
 
 from .errors import InputError
 from .output import show
-from .output.export import export, figure_of
+from .output.export import export, figure_folder, figure_of
 from .problems.dataset import load_pool
 from .problems.formats.wording import FormatLike, find_format
-from .problems.generator.regenerate import render
+from .problems.render import render
 from .problems.sampling import sample
 from .problems.verify import verify
 from .questions.load import load
@@ -33,8 +28,6 @@ from .scoring.run import Options, finished_part, jobs_for, run
 from .scoring.store.shipped import is_committed
 from .scoring.tasks import Likelihoods
 from .watch import watch
-
-_OPTIONS = ("tokenizer", "dtype", "device", "trust_remote_code", "skip_too_long")
 
 
 class Study:
@@ -71,19 +64,18 @@ class Study:
         folder: str | Path | None = None,
         **options: Any,
     ) -> None:
-        if unknown := sorted(set(options) - set(_OPTIONS)):
-            raise InputError(f"Study has no option {unknown[0]}; it has {', '.join(_OPTIONS)}.")
-        self.models, self.every, self.max_tokens = model_list(models), every, max_tokens
-        self.store, self.size, self.source, self.tag, self._folder = (
-            store,
-            size,
-            source,
-            tag,
-            folder,
-        )
-        self.formats = listed(formats)
+        Options.of(options)  # so that a mistake shows here, where it was typed
         self.options: dict[str, Any] = {"skip_too_long": True} | options
-        for spec in self.formats:  # a mistyped name should fail here, where it was typed
+        self.models = model_list(models)
+        self.every = every
+        self.max_tokens = max_tokens
+        self.store = store
+        self.size = size
+        self.formats = listed(formats)
+        self.source = source
+        self.tag = tag
+        self._folder = folder
+        for spec in self.formats:
             find_format(spec, None)
 
     @cached_property
@@ -110,16 +102,18 @@ class Study:
         """Where `save` writes. It follows the settings."""
         if self._folder:
             return Path(self._folder).expanduser()
-        models, sampled = model_list(self.models), (self.every, self.max_tokens, self.source)
+        models = model_list(self.models)
+        sampled = (self.every, self.max_tokens, self.source)
         stock = sampled == (20, 3000, "regenerated") and all(map(is_committed, models))
-        if stock and (tracked := os.environ.get("STATEBENCH_PUBLISH")):  # by `make analysis`
+        tracked = os.environ.get("STATEBENCH_PUBLISH")  # set by `make analysis`
+        if stock and tracked:
             return Path(tracked)
         firsts = [model[0] if isinstance(model, tuple) else model for model in models]
         labels = [str(getattr(model, "name_or_path", model)) for model in firsts]
         forms = [find_format(spec, None).fingerprint for spec in listed(self.formats)]
         settings = digest(*labels, *sampled, self.size, forms, self.tag, self.options)
         readable = re.sub(r"[^\w.+-]", "_", "+".join(map(name, labels)))[:60]
-        return Path(os.environ.get("STATEBENCH_FIGURES") or "results", f"{readable}-{settings[:6]}")
+        return figure_folder() / f"{readable}-{settings[:6]}"
 
     def score(
         self,
@@ -211,28 +205,19 @@ class Study:
         Saved gap in paper
         """
         paths = export(figure_or_table, name, width, self.folder, **options)
-        files, said = {path.name.removeprefix(f"{name}."): path for path in paths}, ""
-        if "png" in files:
+        is_figure = paths[0].suffix != ".tex"
+        if is_figure:
             plt.close(figure_of(figure_or_table))  # or a notebook would show it a second time
         if not hasattr(get_ipython(), "kernel"):
-            return print(f"Saved {name} in {self.folder}")
-        if "png" in files:
-            said = files["txt"].read_text("utf-8") if "txt" in files else ""
-            image, screen = open_image(files["png"]), io.BytesIO()
-            image.reduce(2).save(screen, "png")  # 150 dots to the inch, shown a third over its size
-            display(Image(screen.getvalue(), width=image.width * 130 // 300, alt=said or name))
-        else:
+            print(f"Saved {name} in {self.folder}")
+            return
+        if not is_figure:
             show.table(figure_or_table, names=options.get("names"))
-        near = Path(os.path.relpath(self.folder)).as_posix()
-        links = (
-            f'<a href="{quote(near)}/{quote(path.name)}">{kind}</a>' for kind, path in files.items()
-        )
-        markup = f"<small>{escape(said)} Saved as {escape(name)}: {' · '.join(links)}</small>"
-        saved = {"statebench_nb": {"saved": [path.name for path in paths]}}
-        display(show.page(markup, f"{said}Saved {name}"), raw=True, metadata=saved)
+        show.saved(name, paths)
 
 
 def _check_labels(rows: pd.DataFrame) -> pd.DataFrame:
-    if "format_hash" in (rows := require(rows)):
+    rows = require(rows)
+    if "format_hash" in rows:
         verify(rows[rows.format_hash.notna()], strict=True)
     return rows

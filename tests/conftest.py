@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -25,6 +26,9 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("STATEBENCH_FIGURES", str(tmp_path / "figures"))
     yield
     plt.close("all")
+    # Scoring ends with a collection, which would walk all that earlier tests have imported.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from statebench_nb.analysis import tables
         (lambda rows: sb.sample(rows, every=0), "every is a whole number, at least 1"),
         (lambda rows: sb.ask(rows, shots=-1), "shots is a whole number"),
         (lambda rows: sb.render(rows, "rular"), "Unknown format"),
-        (lambda rows: sb.Study(sb.MODELS, names={}), "Study has no option names"),
+        (lambda rows: sb.Study(sb.MODELS, names={}), "There is no option names"),
         (lambda rows: sb.export(rows, "../up"), "not a plain file name"),
         (lambda rows: sb.export([1], "t"), "Export one table"),
     ],

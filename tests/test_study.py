@@ -26,7 +26,7 @@ def test_the_folder_follows_the_settings_and_is_never_the_tracked_one(monkeypatc
     ]
     assert len(set(folders)) == 7 and {folder.parent.name for folder in folders} == {"results"}
     assert sb.Study(list(sb.MODELS)).folder == folders[0]
-    assert sb.figure_folder().name == "local"
+    assert sb.figure_folder() == folders[0].parent
 
 
 def test_its_folder_and_rows_follow_a_change():

@@ -1,5 +1,6 @@
 """Where in the right answer the likelihood is lost: on names, on values or on other words."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,34 +37,42 @@ def answer_tokens(
     if tokenizer is not None and len(models) > 1:
         raise InputError("tokenizer= goes with the scores of one model.")
     labels = [*SETTINGS, "instance_id", "source_instance_id", "num_variables"]
-    labels, reader_for, tokens = [c for c in labels if c in scores], readers(formats), []
-    for _, own in models:
-        for row, ends in zip(
-            own.to_dict("records"), token_ends(own, store, tokenizer), strict=True
-        ):
-            shared = {column: row[column] for column in labels}
+    reader_for = readers(formats)
+    tokens = []
+    for _, of_model in models:
+        all_ends = token_ends(of_model, store, tokenizer)
+        for row, ends in zip(of_model.to_dict("records"), all_ends, strict=True):
+            shared = {column: row[column] for column in labels if column in row}
             tokens += [shared | token for token in _tokens(row, ends, reader_for(row))]
     return pd.DataFrame(tokens)
 
 
 def _tokens(row: Row, ends: list[int], reader: Reader) -> Iterator[Row]:
-    right, joiner = int(row["correct_choice_index"]), row["joiner"]
-    text, claims = joiner + row["choices"][right], list(reader.claims(row["choices"][right]))
-    start, role = -len(joiner), "other"
+    """Offsets count from the choice's first character, so the joiner's are negative."""
+    right = int(row["correct_choice_index"])
+    claims = list(reader.claims(row["choices"][right]))
+    text = row["joiner"] + row["choices"][right]
+    origin = len(row["joiner"])
+    start = -origin
+    role = "other"
     for position, (end, loglik) in enumerate(zip(ends, row["token_logliks"][right], strict=True)):
         # A space between two assertions goes with the one that it opens.
         number = max(1, sum(claim.start() - 1 < end for claim in claims))
         if end > start:  # or else it is a further byte of the last token's character
-            spans = {"value": "value", "name": "variable"}
-            inside = (
-                r for r, g in spans.items() if _overlap(claims[number - 1].span(g), start, end)
-            )
-            role = next(inside, "other")
-        token = text[len(joiner) + start : len(joiner) + max(start, end)]
-        place = {"position": position, "assertion": number}
-        yield place | {"token": token, "role": role, "loglik": float(loglik)}
-        start = max(start, end)
+            role = _role(claims[number - 1], start, end)
+        end = max(start, end)
+        yield {
+            "position": position,
+            "assertion": number,
+            "token": text[origin + start : origin + end],
+            "role": role,
+            "loglik": float(loglik),
+        }
+        start = end
 
 
-def _overlap(span: tuple[int, int], start: int, end: int) -> bool:
-    return start < span[1] and span[0] < end
+def _role(claim: re.Match[str], start: int, end: int) -> str:
+    for role, slot in (("value", "value"), ("name", "variable")):
+        if start < claim.end(slot) and claim.start(slot) < end:
+            return role
+    return "other"

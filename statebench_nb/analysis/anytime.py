@@ -13,14 +13,9 @@ import numpy as np
 
 def p_anytime(only_a: float, only_b: float) -> float:
     """One over the e-value against no difference."""
-    flips, log_factorial = only_a + only_b, lambda k: math.lgamma(k + 1)
-    wealth = (
-        flips * math.log(2)
-        + log_factorial(only_a)
-        + log_factorial(only_b)
-        - log_factorial(flips + 1)
-    )
-    return math.exp(-max(wealth, 0))
+    flips = only_a + only_b
+    log_factorials = math.lgamma(only_a + 1) + math.lgamma(only_b + 1) - math.lgamma(flips + 2)
+    return math.exp(-max(flips * math.log(2) + log_factorials, 0))
 
 
 def excludes(only_a: float, only_b: float, n: float, difference: float, alpha: float) -> bool:
@@ -52,7 +47,8 @@ def accuracy_sequence(correct: float, n: float) -> tuple[float, float]:
 
 def _log_wealth(only_a: float, only_b: float, n: float, difference: float) -> float:
     on_a, log_weights = _bets()
-    up, down = on_a / (1 + difference), (1 - on_a) / (1 - difference)
+    up = on_a / (1 + difference)
+    down = (1 - on_a) / (1 - difference)
     growth = (
         only_a * np.log(2 * up)
         + only_b * np.log(2 * down)

@@ -31,33 +31,50 @@ def factors(
     """
     names = listed(columns) or list(FACTORS)
     scores = require(scores, ["formatter", *names])
-    scores = scores[(scores.formatter != USUAL) | (scores[names[0]].fillna("") != "")]  # no levels
+    has_no_levels = (scores.formatter == USUAL) & (scores[names[0]].fillna("") == "")
+    scores = scores[~has_no_levels]
     traits = scores[["formatter", *names]].astype(str).drop_duplicates().set_index("formatter")
     if not traits.index.is_unique:
         raise InputError("A factor has one value for each format.")
-    found = []
-    for labels, right, notes in grids(scores, rule, None):
-        own = traits.loc[right.columns.astype(str)]
-        levels = {
-            name: pd.get_dummies(own[name], dtype=float)
-            for name in names
-            if own[name].nunique() > 1
-        }
-        design = np.column_stack([np.ones(len(own)), *(d.iloc[:, 1:] for d in levels.values())])
-        if not levels or np.linalg.matrix_rank(design) < design.shape[1]:
-            raise InputError(
-                f"These {len(own)} formats cannot tell the factors apart. Use more of them."
-            )
-        # One least-squares fit for each problem, so that problems are the unit of the test.
-        effects, end = right.to_numpy() @ np.linalg.pinv(design).T, 1
-        for name, dummies in levels.items():
-            terms = slice(end, end := end + dummies.shape[1] - 1)
-            each = np.column_stack([np.zeros(len(right)), effects[:, terms]])
-            means = pd.Series(each.mean(axis=0), dummies.columns)
-            results = {"n": len(right), "best_level": means.idxmax(), "worst_level": means.idxmin()}
-            results |= {"effect": np.ptp(means), "p": depends_on_format(each), "test": ANOVA}
-            found.append((labels | {"factor": name}, results | notes))
-    return holm(tabulated(found))
+    lines = []
+    for grid in grids(scores, rule, None):
+        for name, effects in _effects(grid.right, traits).items():
+            means = effects.mean()
+            results = {
+                "n": len(effects),
+                "best_level": means.idxmax(),
+                "worst_level": means.idxmin(),
+                "effect": np.ptp(means),
+                "p": depends_on_format(effects.to_numpy()),
+                "test": ANOVA,
+            }
+            lines.append((grid.labels | {"factor": name}, results | grid.caveats))
+    return holm(tabulated(lines))
+
+
+def _effects(right: pd.DataFrame, traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each factor: problems by levels, with each level's effect against the first.
+
+    Each problem gets a least-squares fit of its own, so that problems are the unit of the test.
+    """
+    traits = traits.loc[right.columns.astype(str)]
+    varied = [name for name in traits if traits[name].nunique() > 1]
+    levels = {name: pd.get_dummies(traits[name], dtype=float) for name in varied}
+    terms = [dummies.iloc[:, 1:] for dummies in levels.values()]
+    design = np.column_stack([np.ones(len(traits)), *terms])
+    if not levels or np.linalg.matrix_rank(design) < design.shape[1]:
+        raise InputError(
+            f"These {len(traits)} formats cannot tell the factors apart. Use more of them."
+        )
+    fitted = right.to_numpy() @ np.linalg.pinv(design).T
+    effects = {}
+    start = 1
+    for name, dummies in levels.items():
+        end = start + dummies.shape[1] - 1
+        of_levels = np.column_stack([np.zeros(len(right)), fitted[:, start:end]])
+        effects[name] = pd.DataFrame(of_levels, columns=dummies.columns)
+        start = end
+    return effects
 
 
 def positions(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
@@ -71,20 +88,30 @@ def positions(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> p
     >>> sb.positions(sb.score(sb.ask(rows[:1], lettered=True), folder)).place.tolist()
     [1, 2, 3, 4, 5]
     """
-    if not (has_list := choices_are_listed(scores := require(scores))).any():
+    scores = require(scores)
+    listing = scores[choices_are_listed(scores)]
+    if listing.empty:
         raise InputError(
             "No prompt lists its choices. Use `reformat`, or ask(rows, lettered=True)."
         )
-    theirs = [] if "rule" in scores else ["answer"]  # the user's own column, and not the model's
-    graded, found = as_graded(scores[has_list].drop(columns=theirs, errors="ignore"), rule), []
+    if "rule" not in listing:  # a column `answer` is then the user's, and not the model's
+        listing = listing.drop(columns="answer", errors="ignore")
+    graded = as_graded(listing, rule)
+    lines = []
     for labels, group in groups(graded, group_keys(graded, by, ["formatter", "order"])):
         answered = group.dropna(subset="answer")
         for place in range(group.choices.map(len).max()):
             chosen = (answered.answer == place).astype(float)
-            each = chosen.groupby(answered.instance_id).mean().to_numpy()  # problems are the unit
-            low, high, _ = bounded_mean(each, 0, 1) if len(each) else (np.nan,) * 3
-            results = {"n": group.instance_id.nunique(), "answers": int(chosen.sum())}
-            results |= {"share": chosen.mean(), "low": low, "high": high}
-            results |= {"right": (group.correct_choice_index == place).mean(), "interval": "t"}
-            found.append((labels | {"place": place + 1}, results | caveats(group)))
-    return tabulated(found, by)
+            by_problem = chosen.groupby(answered.instance_id).mean().to_numpy()
+            low, high = bounded_mean(by_problem, 0, 1)[:2] if len(by_problem) else (np.nan, np.nan)
+            results = {
+                "n": group.instance_id.nunique(),
+                "answers": int(chosen.sum()),
+                "share": chosen.mean(),
+                "low": low,
+                "high": high,
+                "right": (group.correct_choice_index == place).mean(),
+                "interval": "t",
+            }
+            lines.append((labels | {"place": place + 1}, results | caveats(group)))
+    return tabulated(lines, by)

@@ -13,6 +13,7 @@ from ..rows import DEFAULTS, GRADED, is_index, optional, refuse_rows, rename_cla
 RULES = ("sum", "token", "char", "byte", "pmi")
 MEASURES = ("probability", "margin")  # how sure of the right choice, and not whether right
 ALL_RULES = (*RULES, "shared", "generated", *MEASURES)
+_COUNTED = {"shared": "credit", "probability": "probability", "margin": "margin"}  # by rule
 
 
 def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
@@ -32,11 +33,11 @@ def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
     rule = rule or ("sum" if "logliks" in scores or not _has_replies(scores) else "generated")
     if rule not in ALL_RULES:
         raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(ALL_RULES)}.")
-    found = _of_replies(scores) if rule == "generated" else _of_scores(scores, rule)
+    grades = _of_replies(scores) if rule == "generated" else _of_scores(scores, rule)
     if "rule" in scores and "correct" in scores:  # from an earlier grading
         scores = scores.drop(columns=[*GRADED, "unreadable"], errors="ignore")
-    scores = rename_clashes(scores, [*found, "rule"])
-    return scores.assign(**{column: found[column].array for column in found}, rule=rule)
+    scores = rename_clashes(scores, [*grades, "rule"])
+    return scores.assign(**{column: grades[column].array for column in grades}, rule=rule)
 
 
 def as_graded(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
@@ -71,12 +72,9 @@ def _graded_for_a_table(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
 
 def outcomes(graded: pd.DataFrame) -> pd.Series:
     """What each row counts for under its rule: 1 if it is correct, or else a measure."""
-    values, rules = graded.correct.astype(int), pd.Series(optional(graded, "rule"), graded.index)
-    for rule, column in {
-        "shared": "credit",
-        "probability": "probability",
-        "margin": "margin",
-    }.items():
+    values = graded.correct.astype(int)
+    rules = pd.Series(optional(graded, "rule"), graded.index)
+    for rule, column in _COUNTED.items():
         if (rules == rule).any():
             values = require(graded, [column])[column].where(rules == rule, values)
     return values
@@ -94,7 +92,10 @@ def choices_are_listed(rows: pd.DataFrame) -> np.ndarray:
     """Which prompts list their choices, so that a model can favour a place in the list."""
     cells = zip(optional(rows, "choices_listed"), optional(rows, "choices", ()), strict=True)
     return np.array(
-        [bool(said) or (said is None and [*own[:2]] == ["A", "B"]) for said, own in cells]
+        [
+            [*choices[:2]] == ["A", "B"] if stated is None else bool(stated)
+            for stated, choices in cells
+        ]
     )
 
 
@@ -112,68 +113,99 @@ def _has_replies(scores: pd.DataFrame) -> bool:
 
 
 def _of_replies(scores: pd.DataFrame) -> pd.DataFrame:
-    read, named, answers = reply_reader(), optional(scores, "generated_outcome"), []
-    if None in named:
+    verdicts = optional(scores, "generated_outcome")  # from the user's own grader
+    if None in verdicts:
         require(scores, ["generated", "choices", "correct_choice_index"])
-        silent = pd.isna(named) & scores.generated.isna().to_numpy()
+        silent = pd.isna(verdicts) & scores.generated.isna().to_numpy()
         refuse_rows(scores, silent, "has no generated text")
-    for at, (row, listed) in enumerate(
-        zip(scores.to_dict("records"), choices_are_listed(scores), strict=True)
-    ):
-        answers.append(picked(row) if listed and named[at] is None else None)
-        named[at] = read(row) if named[at] is None else named[at]
-    said = pd.Series([{True: "right", False: "wrong"}.get(each, each) for each in named])
+    read = reply_reader()
+    has_list = choices_are_listed(scores)
+    answers: list[int | None] = [None] * len(scores)
+    for at, row in enumerate(scores.to_dict("records")):
+        if verdicts[at] is None:
+            verdicts[at] = read(row)
+            answers[at] = picked(row) if has_list[at] else None
+    outcome = pd.Series([{True: "right", False: "wrong"}.get(v, v) for v in verdicts])
     fault = f"has a generated_outcome that is none of True, False, {', '.join(OUTCOMES)}"
-    refuse_rows(scores, ~said.isin(OUTCOMES).to_numpy(), fault)
-    found = pd.DataFrame({"answer": pd.array(answers, "Int64"), "correct": said == "right"})
-    return found.assign(tie=False, unreadable=said == "unreadable")
+    refuse_rows(scores, ~outcome.isin(OUTCOMES).to_numpy(), fault)
+    return pd.DataFrame(
+        {
+            "answer": pd.array(answers, "Int64"),
+            "correct": outcome == "right",
+            "tie": False,
+            "unreadable": outcome == "unreadable",
+        }
+    )
 
 
 def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """A row is correct if its right choice, and no other, has the highest value."""
     require(scores, ["logliks", "correct_choice_index"])
-    (values, counts), labels = ranked_values(scores, rule), scores.correct_choice_index.tolist()
+    values, counts = ranked_values(scores, rule)
+    labels = scores.correct_choice_index.tolist()
+    invalid = np.isnan(values).any(axis=1) | ~np.array(list(map(is_index, labels, counts)))
     fault = "has a missing score, or a correct_choice_index that is not one of its choices"
-    valid = np.array(list(map(is_index, labels, counts)))
-    refuse_rows(scores, np.isnan(values).any(axis=1) | ~valid, fault)
+    refuse_rows(scores, invalid, fault)
+    # A probability comes from the sums, by whatever rule the choices are ranked.
+    sums = ranked_values(scores, "sum")[0] if rule in RULES[1:] else values.copy()
 
-    # Equal texts are one answer, which the first of them stands for.
-    places, rows = np.arange(values.shape[1]), np.arange(len(scores))
-    real, first = places < counts[:, None], np.tile(places, (len(scores), 1))
-    shown = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
-    for at, texts in enumerate(choices if bare is None else bare for bare, choices in shown):
-        if len(set(texts)) < len(texts):
-            first[at, : len(texts)] = list(map(list(texts).index, texts))
-    if len(ids := scores.get("instance_id", scores.index)[(first != places).any(axis=1)].unique()):
+    right = np.array(labels, int)
+    distinct = np.arange(values.shape[1]) < counts[:, None]
+    _merge_equal_choices(scores, right, values, sums, distinct)
+
+    # One line for each row, and one column for each of its choices.
+    is_right = np.arange(values.shape[1]) == right[:, None]
+    is_best = distinct & (values == values.max(axis=1, keepdims=True))
+    tie = is_best.sum(axis=1) > 1
+    right_is_best = is_best[is_right]
+    of_wrong = np.logaddexp.reduce(sums, axis=1, where=~is_right, initial=-np.inf)
+    log_odds = sums[is_right] - of_wrong
+    grades = pd.DataFrame(
+        {
+            "answer": pd.Series(is_best.argmax(axis=1), dtype="Int64").mask(tie),
+            "correct": right_is_best & ~tie,
+            "tie": tie,
+            "probability": np.exp(-np.logaddexp(0, -log_odds)),
+            "margin": log_odds,
+            "chance": 1 / distinct.sum(axis=1),
+        }
+    )
+    if rule == "shared":
+        grades["credit"] = right_is_best / is_best.sum(axis=1)
+    return grades
+
+
+def _merge_equal_choices(
+    scores: pd.DataFrame,
+    right: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+    distinct: np.ndarray,
+) -> None:
+    """Equal texts are one answer. In place: one of them gets the best value and all probability."""
+    merged = []
+    texts = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
+    for row, (bare_choices, choices) in enumerate(texts):
+        shown = list(choices if bare_choices is None else bare_choices)
+        if len(set(shown)) == len(shown):
+            continue
+        merged.append(row)
+        for at, text in enumerate(shown):
+            kept = right[row] if text == shown[right[row]] else shown.index(text)
+            if at != kept:
+                values[row, kept] = max(values[row, kept], values[row, at])
+                sums[row, kept] = np.logaddexp(sums[row, kept], sums[row, at])
+                values[row, at] = sums[row, at] = -np.inf
+                distinct[row, at] = False
+    if merged:
+        ids = pd.Series(scores.get("instance_id", scores.index)).iloc[merged].unique()
         warn(f"A choice is listed twice, and counts as one, in: {', '.join(map(str, ids)):.200}.")
-    right = first == first[rows, np.array(labels, int)][:, None]
-    top, best = (values == values.max(axis=1, keepdims=True)) & real, np.zeros_like(real)
-    best[top.nonzero()[0], first[top]] = True
-
-    credit, tie = (best & right).any(axis=1) / best.sum(axis=1), best.sum(axis=1) > 1
-    sums = ranked_values(scores, "sum")[0] if rule in RULES[1:] else values
-    ours, others = (np.logaddexp.reduce(sums, 1, where=w, initial=-np.inf) for w in (right, ~right))
-    answers = pd.Series(np.where(credit == 1, labels, best.argmax(axis=1)), dtype="Int64")
-    found = pd.DataFrame({"answer": answers.mask(tie), "correct": credit == 1, "tie": tie})
-    found["probability"], found["margin"] = np.exp(-np.logaddexp(0, others - ours)), ours - others
-    found["chance"] = 1 / (real & (first == places)).sum(axis=1)
-    return found.assign(credit=credit) if rule == "shared" else found
 
 
 def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarray]:
     """Each row's values under the rule, padded with minus infinity, and its number of choices."""
     sums, counts = _padded(scores, "logliks", scores.logliks.tolist(), -np.inf)
-    listed = np.array([-1 if c is None else _length(c) for c in optional(scores, "choices")])
-    refuse_rows(
-        scores, (listed >= 0) & (listed != counts), "has logliks of another length than its choices"
-    )
-    real = np.not_equal(optional(scores, "scoring_path", ""), "baseline")  # whose scores are counts
-    refuse_rows(
-        scores,
-        real & (sums > 1e-4).any(axis=1),
-        "has a positive log-likelihood, as losses or logits would",
-    )
-    blank = "has logliks that are all zero, as from a server that ignores `echo`"
-    refuse_rows(scores, real & ((sums == 0).sum(axis=1) == counts), blank)
+    _refuse_impossible(scores, sums, counts)
     if rule in ("sum", "shared", *MEASURES):
         return sums, counts
     column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
@@ -181,13 +213,26 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
         cells = scores[column].tolist()
     elif rule == "pmi":
         raise InputError("The pmi rule needs null_logliks in every row: score with pmi=True.")
-    elif rule != "token" and (listed >= 0).all():
+    elif rule != "token" and "choices" in scores and scores.choices.notna().all():
         cells = choice_sizes(scores, rule)
     else:
         raise InputError(f"The {rule} rule needs {column} in every row. Tabulate tables apart.")
     other, lengths = _padded(scores, column, cells, 1)
     refuse_rows(scores, lengths != counts, f"has {column} of another length than its logliks")
     return sums - other if rule == "pmi" else sums / other, counts
+
+
+def _refuse_impossible(scores: pd.DataFrame, sums: np.ndarray, counts: np.ndarray) -> None:
+    cells = zip(optional(scores, "choices"), counts, strict=True)
+    uneven = np.array([texts is not None and _length(texts) != count for texts, count in cells])
+    refuse_rows(scores, uneven, "has logliks of another length than its choices")
+    of_a_model = np.not_equal(optional(scores, "scoring_path", ""), "baseline")  # or else counts
+    positive = (sums > 1e-4).any(axis=1)
+    all_zero = (sums == 0).sum(axis=1) == counts
+    fault = "has a positive log-likelihood, as losses or logits would"
+    refuse_rows(scores, of_a_model & positive, fault)
+    fault = "has logliks that are all zero, as from a server that ignores `echo`"
+    refuse_rows(scores, of_a_model & all_zero, fault)
 
 
 def _padded(

@@ -39,7 +39,8 @@ def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.Data
 
 
 def refuse_duplicates(group: pd.DataFrame, *columns: str) -> None:
-    if len(repeated := np.flatnonzero(group.duplicated(list(columns)))):
+    repeated = np.flatnonzero(group.duplicated(list(columns)))
+    if len(repeated):
         raise InputError(
             f"Duplicate {columns[0]}: {describe(group, repeated[0])} appears more than once. Drop "
             "the copy, or name the column that tells the rows apart in by=."
@@ -70,9 +71,10 @@ def cut_off(replies: pd.DataFrame) -> Row:
     return facts
 
 
-def tabulated(found: list[tuple[Row, Row]], by: By = None) -> pd.DataFrame:
+def tabulated(lines: list[tuple[Row, Row]], by: By = None) -> pd.DataFrame:
     """What tells the rows apart, then their results, then the settings that all of them share."""
-    labels, results = (pd.DataFrame(list(part)) for part in zip(*found, strict=True))
+    labels = pd.DataFrame([labels for labels, _ in lines])
+    results = pd.DataFrame([results for _, results in lines])
     labels = rename_clashes(labels, results.columns)
     first = [*listed(by), *keys_of(labels, "model", "formatter", "a", "b", *listed(by))]
     last = [column for column in SETTINGS[2:] if column in labels and column not in first]
@@ -82,11 +84,20 @@ def tabulated(found: list[tuple[Row, Row]], by: By = None) -> pd.DataFrame:
 def keys_of(table: pd.DataFrame, *named: str) -> list[str]:
     """The columns that tell a table's rows apart, besides those that are `named` already."""
     columns = list(table)
-    first = columns[: columns.index("n")] if "n" in columns else columns
-    texts = [c for c in table.select_dtypes(exclude="number") if c not in METHODS]
-    keys, text = [column for column in named if column in table], table.astype(str)
-    for column in dict.fromkeys([*first, *(c for c in SETTINGS if c in table), *texts]):
-        apart = len(text[keys].drop_duplicates()) if keys else 1
-        if column not in keys and len(text[[*keys, column]].drop_duplicates()) > apart:
+    before_results = columns[: columns.index("n")] if "n" in columns else columns
+    settings = [column for column in SETTINGS if column in table]
+    words = [column for column in table.select_dtypes(exclude="number") if column not in METHODS]
+    candidates = dict.fromkeys([*before_results, *settings, *words])
+
+    def distinct_rows(keys: list[str]) -> int:
+        return len(table[keys].astype(str).drop_duplicates()) if keys else 1
+
+    keys = [column for column in dict.fromkeys(named) if column in table]
+    told_apart = distinct_rows(keys)
+    for column in candidates:
+        if told_apart == len(table):
+            break
+        if column not in keys and distinct_rows([*keys, column]) > told_apart:
             keys.append(column)
+            told_apart = distinct_rows(keys)
     return [key for key in keys if key not in named]

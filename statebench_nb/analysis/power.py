@@ -85,8 +85,9 @@ def _of_probabilities(n: int, gap: float, mean_square: float, alpha: float) -> f
             "gap is a fraction that is not 0, flip_rate (the mean squared difference) is at least "
             f"its square, and alpha is between 0 and 1; not {gap}, {mean_square} and {alpha}."
         )
-    mean, square = n * abs(gap) / (n + 0.5), (n * mean_square + 0.5) / (n + 0.5)
-    found = TTestPower().power(
+    mean = n * abs(gap) / (n + 0.5)
+    square = (n * mean_square + 0.5) / (n + 0.5)
+    chance = TTestPower().power(
         mean / np.sqrt(square - mean**2), n + 0.5, alpha / 2, alternative="larger"
     )
-    return float(np.nan_to_num(found, nan=1))  # SciPy gives NaN far out in the tail
+    return float(np.nan_to_num(chance, nan=1))  # SciPy gives NaN far out in the tail

@@ -37,7 +37,8 @@ def bounded_mean(values: np.ndarray, least: float, most: float) -> tuple[float, 
 
     part = 0.5 / (most - least)
     padded = DescrStatsW([*values, least, most], [*np.ones(len(values)), part, part])
-    (low, high), mean = padded.tconfint_mean(), values.mean()
+    low, high = padded.tconfint_mean()
+    mean = values.mean()
     return max(least, min(low, mean)), min(most, max(high, mean)), padded.ttest_mean()[1]
 
 
@@ -61,7 +62,9 @@ def paired_test(
 
     # As floats, since products of NumPy's integers overflow.
     both, only_a, only_b, neither = map(float, (both, only_a, only_b, neither))
-    n, flipped, fewer = both + only_a + only_b + neither, only_a + only_b, min(only_a, only_b)
+    n = both + only_a + only_b + neither
+    flipped = only_a + only_b
+    fewer = min(only_a, only_b)
     if not 0 < n < math.inf or min(both, only_a, only_b, neither) < 0:
         raise InputError("A paired test needs counts that are not negative, and at least one pair.")
     # A fair coin's tails, in the form that also takes the expected counts of the `shared` rule.
@@ -75,14 +78,12 @@ def paired_test(
     as_extreme = (at_most - under) * (1 if only_a == only_b else 2)
     p = {"p_exact": p_exact, "p_mid": p_exact - as_extreme / 2 if flipped else 1.0}
     if anytime:
-        (low, high), p["p_anytime"] = (
-            confidence_sequence(only_a, only_b, n),
-            p_anytime(only_a, only_b),
-        )
+        low, high = confidence_sequence(only_a, only_b, n)
+        p["p_anytime"] = p_anytime(only_a, only_b)
     else:
         low, high = _newcombe(both, only_a, only_b, neither)
-    found = {"difference": (only_a - only_b) / n, "low": low, "high": high}
-    return found | {name: max(value, LEAST_P) for name, value in p.items()}
+    results = {"difference": (only_a - only_b) / n, "low": low, "high": high}
+    return results | {name: max(value, LEAST_P) for name, value in p.items()}
 
 
 def holm(table: pd.DataFrame) -> pd.DataFrame:
@@ -96,23 +97,27 @@ def holm(table: pd.DataFrame) -> pd.DataFrame:
     """
     from statsmodels.stats.multitest import multipletests
 
-    if not (p := p_values(table := require(table))).between(0, 1).all():
+    table = require(table)
+    p = p_values(table)
+    if not p.between(0, 1).all():
         raise InputError("Every comparison needs a p or p_exact between 0 and 1.")
     corrected = multipletests(p, method="holm")[1]
     table = table.drop(columns="p_holm", errors="ignore").assign(comparisons=len(table))
-    table.insert(
-        min(map(list(table).index, table.columns.intersection(P_COLUMNS))), "p_holm", corrected
-    )
+    first_p = next(at for at, column in enumerate(table) if column in P_COLUMNS)
+    table.insert(first_p, "p_holm", corrected)
     return table
 
 
 def _newcombe(both: float, only_a: float, only_b: float, neither: float) -> tuple[float, float]:
     """Newcombe's method 10, which statsmodels has only for independent samples."""
-    n, a, b = both + only_a + only_b + neither, both + only_a, both + only_b
+    n = both + only_a + only_b + neither
+    a = both + only_a
+    b = both + only_b
     cross = both * neither - only_a * only_b
     margins = math.sqrt(a * (n - a) * b * (n - b))
     phi = (max(cross - n / 2, 0) if cross > 0 else cross) / margins if margins else 0
-    (a_low, a_high), (b_low, b_high) = wilson(a, n), wilson(b, n)
+    a_low, a_high = wilson(a, n)
+    b_low, b_high = wilson(b, n)
 
     def reach(x: float, y: float) -> float:
         return math.sqrt(max(x * x - 2 * phi * x * y + y * y, 0))

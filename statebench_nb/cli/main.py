@@ -214,7 +214,8 @@ def _own_sample(rows: pd.DataFrame, args: argparse.Namespace) -> pd.DataFrame:
 
 
 def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
-    family, source = args.family or "r-trivial", args.source or "regenerated"
+    family = args.family or "r-trivial"
+    source = args.source or "regenerated"
     formats = args.formats or (MODULAR if family == "solvable" else POOL_FORMATS)
     if source == "regenerated":
         return sb.render(_sample(sb.load_pool(), args), formats, family, wording=args.wording)
@@ -237,7 +238,7 @@ def _sample(
         "tokenizer": None if "token_length" in rows else args.models[0],
         "size": args.problems,
     }
-    found = sampling.stages(rows, start=0, **options)
-    counts = (f"{kept.instance_id.nunique():,} {stage}" for stage, kept in found.items())
+    by_stage = sampling.stages(rows, start=0, **options)
+    counts = (f"{kept.instance_id.nunique():,} {stage}" for stage, kept in by_stage.items())
     print("Problems:", "; ".join(counts), end="\n\n")
-    return sampling.last_stage(found)
+    return sampling.last_stage(by_stage)

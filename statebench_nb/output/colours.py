@@ -29,16 +29,15 @@ _OTHERS = ("#332288", "#AA3377", "#999933", "#44AA99", "#888888", "#882255", "#6
 
 def styled() -> AbstractContextManager[None]:
     """`STYLE`, for every setting that the user has left at its default."""
-    ours, now, default = (
-        mpl.rc_params_from_file(STYLE, use_default_template=False),
-        mpl.rcParams,
-        mpl.rcParamsDefault,
-    )
-    # Ten points is both the default and many a venue's size. One that was set is another object.
-    unset = [
-        k for k in ours if (now[k] is default[k] if k == "font.size" else now[k] == default[k])
-    ]
-    return mpl.rc_context({key: ours[key] for key in unset})
+
+    def is_default(key: Any) -> bool:
+        # Ten points is the default, and many a venue's size. One that was set is another object.
+        if key == "font.size":
+            return mpl.rcParams[key] is mpl.rcParamsDefault[key]
+        return mpl.rcParams[key] == mpl.rcParamsDefault[key]
+
+    ours = mpl.rc_params_from_file(STYLE, use_default_template=False)
+    return mpl.rc_context({key: ours[key] for key in ours if is_default(key)})
 
 
 def looks(
@@ -60,20 +59,26 @@ def looks(
     named = dict(zip(values if labels is None else labels, values, strict=True))
     many = len(set(values) - set(_LOOKS)) > len(_OTHERS)
     spare = zip(sns.color_palette("husl", len(named)) if many else _OTHERS, cycle("X<>hpdP"))
-    if (
-        palette is None
-        and mpl.rcParams["axes.prop_cycle"] != mpl.rcParamsDefault["axes.prop_cycle"]
-    ):
-        palette = sns.color_palette()
-    if not isinstance(palette, Mapping):
-        try:
-            listed = [] if palette is None else sns.color_palette(palette, len(named))
-        except ValueError as error:
-            raise InputError(f"palette is a seaborn palette, a list or a dict: {error}") from None
-        palette = dict(zip(named, listed, strict=False))
-    colours, markers, chosen = {}, {}, {str(key): colour for key, colour in palette.items()}
+    chosen = _chosen_colours(palette, list(named))
+    colours = {}
+    markers = {}
     for label, value in named.items():
         base = value.removesuffix("-modular")  # which shares its base's look, unless both appear
         colour, markers[label] = _LOOKS.get(value if base in values else base) or next(spare)
         colours[label] = chosen.get(label, chosen.get(value, colour))
     return colours, markers
+
+
+def _chosen_colours(palette: Palette, labels: list[str]) -> dict[str, Any]:
+    """Those of the palette; or with none, of a cycle of colours that the user has set."""
+    import seaborn as sns
+
+    if isinstance(palette, Mapping):
+        return {str(key): colour for key, colour in palette.items()}
+    default_cycle = mpl.rcParams["axes.prop_cycle"] == mpl.rcParamsDefault["axes.prop_cycle"]
+    if palette is None and default_cycle:
+        return {}
+    try:
+        return dict(zip(labels, sns.color_palette(palette, len(labels)), strict=False))
+    except ValueError as error:
+        raise InputError(f"palette is a seaborn palette, a list or a dict: {error}") from None

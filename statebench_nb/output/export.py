@@ -14,7 +14,6 @@ from matplotlib.transforms import Bbox
 
 from ..analysis.captions import caption
 from ..errors import InputError
-from ..scoring.store.shipped import CHECKOUT
 from .files import write
 from .intervals import inches
 from .markup import as_csv, as_latex, as_markdown, latex, warn_of_latex_needs
@@ -26,13 +25,12 @@ _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 def figure_folder() -> Path:
-    """`$STATEBENCH_FIGURES`; else `figures/local/` in a clone, or `figures/` outside one.
+    """Where exports go by default: `$STATEBENCH_FIGURES`, or else `results/`.
 
-    >>> sb.figure_folder().name
-    'figures'
+    >>> sb.export(flips, "gap")[0].parent == sb.figure_folder()
+    True
     """
-    default = CHECKOUT / "figures" / "local" if CHECKOUT else "figures"
-    return Path(os.environ.get("STATEBENCH_FIGURES") or default)
+    return Path(os.environ.get("STATEBENCH_FIGURES") or "results")
 
 
 def export(

@@ -88,7 +88,8 @@ def intervals(
     # A colour needs a legend, and a place of its own, only where nothing else names it.
     in_legend = list(rows._hue.unique()) if hue and hue not in named_by else []
     if lines:
-        rows["_at"], layout = rows[level], _Layout({}, {}, {})
+        rows["_at"] = rows[level]
+        layout = _Layout({}, {}, {})
     else:
         rows["_at"], layout = _places(rows, in_legend)
     if orient == "h" and len(layout.ticks) > MOST_ROWS:
@@ -228,7 +229,8 @@ def _places(rows: pd.DataFrame, side_by_side: list[str]) -> tuple[np.ndarray, _L
 def _new_axes(
     count: int, layout: _Layout, series: int, width: str | float | None, orient: str
 ) -> list[Axes]:
-    panel_height, least_width = 14 * _em(), _WIDTHS["column"]
+    panel_height = 14 * _em()
+    least_width = _WIDTHS["column"]
     if orient == "h":
         lines = sum(map(len, layout))
         panel_height = _em() * (lines * max(1.35, 0.8 * series) + 3)

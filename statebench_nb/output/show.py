@@ -1,14 +1,18 @@
 """Notebook output: tables, and the problems behind a count. What is passed in is shown as text."""
 
+import io
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from html import escape
-from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import pandas as pd
-from IPython.display import display
+from IPython.display import Image, display
+from PIL.Image import open as open_image
 
 from ..analysis.captions import RANKED_BY
 from ..analysis.grading import grade, outcomes, ranked_values
@@ -26,6 +30,7 @@ _TEXT = (
     "white-space:pre-wrap;overflow-wrap:anywhere;word-break:normal;text-align:left;"
     "line-height:1.35;margin:0;background:none;color:inherit;font-size:12px"
 )
+_ALIKE = "alike in both"
 _BOX = "max-height:16em;overflow:auto;border:1px solid #8888;padding:0.5em"
 
 
@@ -55,11 +60,12 @@ def problem(row: pd.Series | pd.DataFrame) -> None:
     ── ruler ...
     """
     rows = require(row.to_frame().T if isinstance(row, pd.Series) else row, REQUIRED[1:])
-    for own in rows.to_dict("records"):
-        lines = [f"── {own['formatter']} ".ljust(72, "─"), own["prefix"], ""]
-        for index, choice in enumerate(own["choices"]):
-            score = f"{own['logliks'][index]:8.2f}  " if "logliks" in own else ""
-            lines.append(f"{'✓' if index == own['correct_choice_index'] else ' '} {score}{choice}")
+    for shown in rows.to_dict("records"):
+        lines = [f"── {shown['formatter']} ".ljust(72, "─"), shown["prefix"], ""]
+        for index, choice in enumerate(shown["choices"]):
+            mark = "✓" if index == shown["correct_choice_index"] else " "
+            score = f"{shown['logliks'][index]:8.2f}  " if "logliks" in shown else ""
+            lines.append(f"{mark} {score}{choice}")
         print("\n".join(lines), end="\n\n")
 
 
@@ -92,20 +98,22 @@ def flipped(
     >>> sb.show.flipped(scores, "ruler", "spreadsheet-cells").popitem()[1].formatter.tolist()
     ['ruler', 'spreadsheet-cells']
     """
-    groups, found = list(matched(require(scores, REQUIRED), [a, b], on, rule=rule)), []
-    keys = keys_of(pd.DataFrame([group.labels for group in groups]))
-    for group in groups:
-        right, sizes = outcomes(group.rows).to_numpy(), group.rows.prefix.str.len().to_numpy()
-        where = "".join(f"{name(group.labels[key])}, " for key in keys)
-        for problem_id, x, y in group.places.itertuples():
-            alike = right[x] == right[y]
-            if min(x, y) >= 0 and (not alike or group.labels.get("rule") == "generated"):
-                outcome = (
-                    "alike in both" if alike else f"better as {a if right[x] > right[y] else b}"
-                )
-                title = f"{where}{problem_id}: {outcome}"
-                found.append((alike, sizes[x] + sizes[y], title, group.rows.iloc[[x, y]]))
-    return {title: rows for *_, title, rows in sorted(found, key=lambda flip: flip[:2])}
+    matches = list(matched(require(scores, REQUIRED), [a, b], on, rule=rule))
+    keys = keys_of(pd.DataFrame([match.labels for match in matches]))
+    entries = []
+    for match in matches:
+        right = outcomes(match.rows).to_numpy()
+        sizes = match.rows.prefix.str.len().to_numpy()
+        where = "".join(f"{name(match.labels[key])}, " for key in keys)
+        for problem_id, row_a, row_b in match.places.itertuples():
+            alike = right[row_a] == right[row_b]
+            if min(row_a, row_b) < 0 or (alike and match.labels.get("rule") != "generated"):
+                continue
+            better = a if right[row_a] > right[row_b] else b
+            title = f"{where}{problem_id}: {_ALIKE if alike else f'better as {better}'}"
+            rank = (alike, sizes[row_a] + sizes[row_b])
+            entries.append((rank, title, match.rows.iloc[[row_a, row_b]]))
+    return {title: rows for _, title, rows in sorted(entries, key=lambda entry: entry[0])}
 
 
 def picker(
@@ -125,14 +133,15 @@ def picker(
     """
     import ipywidgets
 
-    if not (found := flipped(scores, a, b, on, rule)):
+    problems = flipped(scores, a, b, on, rule)
+    if not problems:
         return ipywidgets.HTML(escape(f"No problem flips between {a} and {b}."))
-    menu, shown = (
-        ipywidgets.Dropdown(options=list(found), layout={"width": "auto"}),
-        ipywidgets.HTML(),
-    )
+    menu = ipywidgets.Dropdown(options=list(problems), layout={"width": "auto"})
+    shown = ipywidgets.HTML()
     ipywidgets.dlink(
-        (menu, "value"), (shown, "value"), lambda title: in_columns(found[title], on)["text/html"]
+        (menu, "value"),
+        (shown, "value"),
+        lambda title: in_columns(problems[title], on)["text/html"],
     )
     return ipywidgets.VBox([menu, shown])
 
@@ -153,31 +162,22 @@ def behind(
     """
     import ipywidgets
 
-    table, scores = (
-        require(table, ["a", "b", "only_a", "only_b"]),
-        scores.fillna(DEFAULTS),
-    )
+    table = require(table, ["a", "b", "only_a", "only_b"])
+    scores = scores.fillna(DEFAULTS)
+    labelling = keys_of(table, "a", "b")
     keys = [
-        c
-        for c in table
-        if c in scores and c in (*SETTINGS, *keys_of(table, "a", "b")) and c not in (on, "rule")
+        c for c in (*SETTINGS, *labelling) if c in table and c in scores and c not in (on, "rule")
     ]
-    shown_keys, comparisons = keys_of(table, "a", "b"), {}
+    comparisons = {}  # for each row of the table, the arguments of `flipped`
     for row in table.to_dict("records"):
-        own = scores
-        for key in keys:  # a setting that the two sides do not share selects nothing
-            own = own[own[key] == row[key]] if (own[key] == row[key]).any() else own
-        title = ", ".join(
-            [*(name(row[key]) for key in shown_keys), f"{row['a']} against {row['b']}"]
-        )
-        comparisons[title] = own, row["a"], row["b"], on, rule or row.get("rule")
-    flips = ((title, *flip) for title, own in comparisons.items() for flip in flipped(*own).items())
-    for title, about, rows in islice(flips, 1):
-        example, heading = in_columns(rows, on), f"{title}. The shortest flip is {about}."
-        markup = (
-            f"<details open><summary>{escape(heading)}</summary>{example['text/html']}</details>"
-        )
-        display(page(markup, f"{heading}\n{example['text/plain']}"), raw=True)
+        selected = scores
+        for key in keys:
+            if (selected[key] == row[key]).any():  # or else its two sides do not share this setting
+                selected = selected[selected[key] == row[key]]
+        labels = [name(row[key]) for key in labelling]
+        title = ", ".join([*labels, f"{row['a']} against {row['b']}"])
+        comparisons[title] = (selected, row["a"], row["b"], on, rule or row.get("rule"))
+    _show_first_flip(comparisons, on)
     menu = ipywidgets.Dropdown(
         options=["Open the problems behind a row…", *comparisons], layout={"width": "auto"}
     )
@@ -188,6 +188,34 @@ def behind(
         lambda title: [picker(*comparisons[title])] if title in comparisons else [],
     )
     display(ipywidgets.VBox([menu, box]))
+
+
+def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:
+    for title, arguments in comparisons.items():
+        for about, rows in flipped(*arguments).items():
+            heading = f"{title}. The shortest flip is {about}."
+            example = in_columns(rows, on)
+            markup = f"<details open><summary>{escape(heading)}</summary>{example['text/html']}"
+            display(page(f"{markup}</details>", f"{heading}\n{example['text/plain']}"), raw=True)
+            return
+
+
+def saved(name: str, paths: list[Path]) -> None:
+    """Links to the files of one export; and before them, for a figure, its image and caption."""
+    files = {path.name.removeprefix(f"{name}."): path for path in paths}
+    caption = files["txt"].read_text("utf-8") if "png" in files and "txt" in files else ""
+    if "png" in files:
+        image = open_image(files["png"])
+        smaller = io.BytesIO()
+        image.reduce(2).save(smaller, "png")  # 150 dots to the inch, shown a third over its size
+        display(Image(smaller.getvalue(), width=image.width * 130 // 300, alt=caption or name))
+    links = " · ".join(
+        f'<a href="{quote(Path(os.path.relpath(path)).as_posix())}">{kind}</a>'
+        for kind, path in files.items()
+    )
+    markup = f"<small>{escape(caption)} Saved as {escape(name)}: {links}</small>"
+    listing = {"statebench_nb": {"saved": [path.name for path in paths]}}  # for the gallery
+    display(page(markup, f"{caption}Saved {name}"), raw=True, metadata=listing)
 
 
 def page(markup: str, plain: str) -> dict[str, str]:
@@ -208,13 +236,15 @@ def as_html(printed: Printed) -> str:
 def in_columns(graded: pd.DataFrame, on: str = "formatter") -> dict[str, str]:
     """Graded rows in columns, or one above another where the page is narrow."""
     keys = ["formatter", *keys_of(graded.filter(dict.fromkeys([on, *SETTINGS])), "formatter")]
-    markup, plain = "", []
+    markup = ""
+    plain = []
     for at, row in enumerate(graded.to_dict("records")):
         outcome = "right" if row["correct"] else "tied" if row["tie"] else "wrong"
         title = ", ".join(repr(row[key]) if key == "joiner" else str(row[key]) for key in keys)
         title += f": {'unreadable' if row.get('unreadable') is True else outcome}"
         title += ", cut off at the limit of tokens" if row.get("cut_off") is True else ""
-        prompt, lines = _dialogue(row), list(_choices(graded.iloc[[at]]))
+        prompt = _dialogue(row)
+        lines = list(_choices(graded.iloc[[at]]))
         plain.append("\n".join([title, prompt, *map("".join, lines)]))
         # A browser drops one newline after <pre>, which must not be the text's own.
         markup += f'<div style="flex:1 1 24em;min-width:0"><b>{escape(title)}</b>'

@@ -249,16 +249,20 @@ def _with_sides_named(
     shown = shown.drop(columns="b")
     sentences = []
     if a.nunique() == b.nunique() == 1:
-        sides, head = (a[0], b[0]), ""
+        sides = (a[0], b[0])
+        head = ""
         shown = shown.drop(columns="a")
         sentences.append(f"Compared: {a[0]} minus {b[0]}.")
     elif a.nunique() == 1:
-        sides, head = (a[0], "the other"), f"{a[0]} minus"
+        sides = (a[0], "the other")
+        head = f"{a[0]} minus"
         shown["a"] = b
     elif b.nunique() == 1:
-        sides, head = ("this", b[0]), f"against {b[0]}"
+        sides = ("this", b[0])
+        head = f"against {b[0]}"
     else:
-        sides, head = ("the first", "the second"), "comparison"
+        sides = ("the first", "the second")
+        head = "comparison"
         shown["a"] = a + " − " + b
     by_degree = "rule" in table and table.rule.isin(["probability", "margin"]).all()
     heads = {"a": head}

@@ -31,7 +31,8 @@ def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = Tr
     ['first value', 'last constant', 'most like the others', 'ever written', 'first mention']
     """
     rows = without_results(require(rows, REQUIRED))
-    reader_for, counts = readers(formats), []
+    reader_for = readers(formats)
+    counts = []
     for position, row in enumerate(rows.to_dict("records")):
         try:
             counts.append(_agreements(bare(row), reader_for(row), break_ties))
@@ -47,16 +48,25 @@ def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = Tr
 
 
 def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]:
+    """For each baseline and choice: how much of the choice agrees with the baseline's guess."""
     written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
     answers = [reader.answer(choice) for choice in row["choices"]]
-    first, last = Counter(dict(reversed(written)).items()), Counter(dict(written).items())
+    first = Counter(dict(reversed(written)).items())
+    last = Counter(dict(written).items())
+    ever = Counter(set(written))
     common = Counter(claim for answer in answers for claim in answer)
     common.subtract(set(common))  # a choice does not count as agreeing with itself
-    guesses = first, last, common, Counter(set(written))
-    counts = [[sum(guess[claim] for claim in answer) for answer in answers] for guess in guesses]
-    # The pairs of values that a choice gives in the order of their first mention.
-    pairs = set(combinations(dict.fromkeys(value for _, value in written), 2))
-    orders = (combinations([value for _, value in answer], 2) for answer in answers)
-    counts.append([sum(pair in pairs for pair in own) for own in orders])
+    counts = [
+        [sum(guess[claim] for claim in answer) for answer in answers]
+        for guess in (first, last, common, ever)
+    ]
+    mentioned = list(dict.fromkeys(value for _, value in written))
+    counts.append([_in_order_of(mentioned, answer) for answer in answers])
     rng = random.Random(str(row["instance_id"]))
-    return [[count + break_ties * rng.random() / 2 for count in own] for own in counts]
+    return [[count + break_ties * rng.random() / 2 for count in of_rule] for of_rule in counts]
+
+
+def _in_order_of(mentioned: list[str], answer: list[tuple[str, str]]) -> int:
+    """How many pairs of an answer's values come in the order of their first mention."""
+    in_order = set(combinations(mentioned, 2))
+    return sum(pair in in_order for pair in combinations([value for _, value in answer], 2))

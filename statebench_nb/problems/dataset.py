@@ -51,20 +51,23 @@ def read_rows(
     revision: str | None = None,
 ) -> pd.DataFrame:
     """The rows of each format in `strata`, from the strata listed for it (None for all)."""
-    root = _root(source, release_for(list(strata), revision) if is_hub(source) else revision)
+    if is_hub(source):
+        revision = release_for(list(strata), revision)
+    root = _root(source, revision)
     card = (root / "README.md").read_text("utf-8") if (root / "README.md").is_file() else ""
     names = " ".join([card, *(p.relative_to(root).as_posix() for p in root.glob("data/*/*"))])
     splits = sorted(set(re.findall(r"data/([\w-]+)/test__(\w+)-", names)))
     parts = []
     for name, asked in strata.items():
         config = f"{name}--{family}"
-        if not (found := [stratum for own, stratum in splits if own == config]):
+        present = [stratum for its_config, stratum in splits if its_config == config]
+        if not present:
             configs = ", ".join(dict(splits)) or "none"
             raise InputError(f"This release has no config {config}. Its configs are: {configs}.")
         # Empty strata are left out of a config, so only a name that no config has is a mistake.
-        wanted = [stratum for stratum in dict.fromkeys(asked or found) if stratum in found]
+        wanted = [stratum for stratum in dict.fromkeys(asked or present) if stratum in present]
         if not wanted or set(asked or ()) - {*SHORT, *(stratum for _, stratum in splits)}:
-            raise InputError(f"{config} has the strata {', '.join(found)}; asked for {asked}.")
+            raise InputError(f"{config} has the strata {', '.join(present)}; asked for {asked}.")
         parts.append(_read(source, root, [f"data/{config}/test__{each}-*" for each in wanted]))
     rows = pd.concat(parts, ignore_index=True)
     # A copy names no commit, but each release has formats that the other lacks.
@@ -100,7 +103,8 @@ def read_canonical(source: str | Path, family: str, revision: str | None) -> pd.
     """One row for each problem of a family. The traces stay on disk: `render` makes them again."""
     root = _root(source, revision or (V2 if is_hub(source) else None))
     rows = _read(source, root, ["data/canonical/test-*"], lists=False)
-    if family not in (families := list(require(rows, ["complexity"]).complexity.unique())):
+    families = list(require(rows, ["complexity"]).complexity.unique())
+    if family not in families:
         raise InputError(f"There is no family {family}; there are {', '.join(families)}.")
     return rows[rows.complexity == family].assign(formatter="canonical").reset_index(drop=True)
 
@@ -108,7 +112,8 @@ def read_canonical(source: str | Path, family: str, revision: str | None) -> pd.
 def _root(source: str | Path, revision: str | None) -> Path:
     if is_hub(source):
         return fetch(["README.md"], str(revision))
-    if not ((root := Path(str(source)).expanduser()) / "data").is_dir():
+    root = Path(str(source)).expanduser()
+    if not (root / "data").is_dir():
         raise NotFound(
             f"{root} is not a copy of {REPOSITORY}: it has no data/ folder. "
             "The source is 'regenerated', 'hub', or the folder of such a copy."
@@ -121,7 +126,9 @@ def _root(source: str | Path, revision: str | None) -> Path:
 def _read(source: str | Path, root: Path, globs: list[str], lists: bool = True) -> pd.DataFrame:
     from datasets import Features, config, load_dataset
 
-    root, paths = fetch(globs, root.name) if is_hub(source) else root, []
+    if is_hub(source):
+        root = fetch(globs, root.name)
+    paths = []
     for pattern in globs:  # `datasets` would not notice a lost shard, which moves every 20th id
         shards = sorted(root.glob(f"{pattern}-of-*.parquet"))
         if not shards or len(shards) != int(shards[0].stem.rpartition("-")[2]):

@@ -27,9 +27,10 @@ def release_for(formats: Sequence[str], revision: str | None) -> str:
 
 def format_file(name: str) -> Path:
     path = f"formats/{name}.yaml"
-    if not (found := fetch([path], release_for([name], None)) / path).is_file():
+    file = fetch([path], release_for([name], None)) / path
+    if not file.is_file():
         raise NotFound(f"{REPOSITORY} has no {path}.")
-    return found
+    return file
 
 
 def fetch(globs: list[str], revision: str) -> Path:

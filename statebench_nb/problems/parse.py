@@ -4,31 +4,30 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from string import Formatter
-from typing import Any
 
 from ..errors import InputError
 from ..rows import Row
 from .formats.schema import FACTS, FILLERS, STATEMENTS, Format, as_pattern
-from .formats.wording import FormatLike, as_list, find_format, recover, written_in
+from .formats.wording import FormatLike, RowFormat, find_format, format_list, format_of, recover
 
 Formats = FormatLike | Iterable[FormatLike] | None
 
 
 def readers(formats: Formats = None) -> Callable[[Row], "Reader"]:
     """A function that finds a row's reader. `formats` are those that were rendered elsewhere."""
-    given = [find_format(spec, None) for spec in as_list(formats)] if formats else []
+    given = [find_format(spec, None) for spec in format_list(formats)] if formats else []
     by_name = {form.name: form for form in given}
 
     @cache
-    def reader(name: str, *rest: Any) -> Reader:
-        if name in by_name:
-            return Reader(by_name[name])
+    def reader(was: RowFormat) -> Reader:
+        if was.name in by_name:
+            return Reader(by_name[was.name])
         try:
-            return Reader(find_format(*recover(name, *rest)))
+            return Reader(find_format(*recover(was)))
         except OSError:  # both wordings share their syntax, so a built-in format reads either
-            return Reader(find_format(name, None))
+            return Reader(find_format(was.name, None))
 
-    return lambda row: reader(*written_in(row))
+    return lambda row: reader(format_of(row))
 
 
 class Reader:
@@ -37,10 +36,9 @@ class Reader:
     def __init__(self, form: Format) -> None:
         self.form = form
         self.names = (*form.variables, form.temporary_variable)
-        name, value = _word(self.names), _word(form.values)
-        self.fields = dict.fromkeys(("target", "source", "variable"), name)
+        self.fields = dict.fromkeys(("target", "source", "variable"), _word(self.names))
         self.fields |= dict.fromkeys(("delta", "modulus", "filler_index", *FACTS), r"\d+")
-        self.fields |= {"value": value, "filler_dots": r"\.+", "complexity": r"[\w-]+"}
+        self.fields |= {"value": _word(form.values), "filler_dots": r"\.+", "complexity": r"[\w-]+"}
         self.fields |= dict.fromkeys(("filler_text", "query_variables"), r"[^\n]+")
 
         self.assignments = self._compile(STATEMENTS, rf"\n|{re.escape(form.instruction_separator)}")
@@ -57,40 +55,47 @@ class Reader:
         def block(key: str) -> str:
             if key == "program":
                 return r"(?P<program>(?s:.+?))"
-            own = [self._pattern(text, capture=False) for text in form.templates[key]]
-            return "(?:" + "|".join([*own, r"[^\n]+"]) + ")"  # prose differs between wordings
+            known = [self._pattern(text, capture=False) for text in form.templates[key]]
+            return "(?:" + "|".join([*known, r"[^\n]+"]) + ")"  # prose differs between wordings
 
         keys = [key for key in form.prompt_blocks if key == "program" or key in form.templates]
         self.prompt = re.compile(re.escape(form.block_separator).join(map(block, keys)) + r"\n?")
 
     def statements(self, prefix: object) -> Iterator[dict[str, str]]:
-        if not isinstance(prefix, str) or not (blocks := self.prompt.fullmatch(prefix)):
+        blocks = self.prompt.fullmatch(prefix) if isinstance(prefix, str) else None
+        if not blocks:
             raise InputError(f"unreadable prompt: it is not laid out as {self.form.name}")
-        text, at = blocks["program"], 0
+        text = blocks["program"]
+        at = 0
         while at < len(text):
-            if not (found := _match(self.notes, text, at)):
-                if found := self._assignment(text, at):
-                    yield found.groupdict()
-                elif text.startswith(self.openings, at) or not (
-                    found := _match(self.prose, text, at)
-                ):
-                    raise InputError(f"unreadable prompt at {text[at : at + 60]!r}")
-            at = found.end()
+            note = _match(self.notes, text, at)
+            assignment = None if note else self._assignment(text, at)
+            if assignment:
+                yield assignment.groupdict()
+            line = note or assignment or self._prose(text, at)
+            if not line:
+                raise InputError(f"unreadable prompt at {text[at : at + 60]!r}")
+            at = line.end()
 
     def _assignment(self, text: str, at: int) -> re.Match[str] | None:
         """`a <- b;` fits the pattern of a constant too; it is a copy if b is a variable."""
-        found = [match for pattern in self.assignments if (match := pattern.match(text, at))]
-        copies = [match for match in found if match.groupdict().get("source") in self.names]
-        return next(iter(copies or found), None)
+        matches = list(filter(None, (pattern.match(text, at) for pattern in self.assignments)))
+        copies = [match for match in matches if match.groupdict().get("source") in self.names]
+        return next(iter(copies or matches), None)
+
+    def _prose(self, text: str, at: int) -> re.Match[str] | None:
+        return None if text.startswith(self.openings, at) else _match(self.prose, text, at)
 
     def claims(self, choice: object) -> Iterator[re.Match[str]]:
         """Each assertion in a choice, with the groups `variable` and `value`."""
-        text, at = str(choice), 0
+        text = str(choice)
+        at = 0
         while at < len(text):
-            if not (found := _match(self.assertions, text, at)):
+            claim = _match(self.assertions, text, at)
+            if not claim:
                 raise InputError(f"unreadable choice at {text[at : at + 60]!r}")
-            yield found
-            at = found.end()
+            yield claim
+            at = claim.end()
 
     def answer(self, choice: object) -> list[tuple[str, str]]:
         return [(claim["variable"], claim["value"]) for claim in self.claims(choice)]
@@ -100,7 +105,8 @@ class Reader:
         return [re.compile(rf"{self._pattern(text)}(?:{separator}|\Z)") for text in texts]
 
     def _pattern(self, template: str, capture: bool = True) -> str:
-        pattern, seen = "", set()
+        pattern = ""
+        seen = set()
         for literal, name, _, _ in Formatter().parse(as_pattern(template)):
             pattern += re.escape(literal)
             if name and not capture:
@@ -119,6 +125,7 @@ def _word(vocabulary: Iterable[str]) -> str:
 
 def _match(patterns: list[re.Pattern[str]], text: str, at: int) -> re.Match[str] | None:
     for pattern in patterns:
-        if found := pattern.match(text, at):
+        found = pattern.match(text, at)
+        if found:
             return found
     return None

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from ..rows import Row, bare
+from ..rows import Row, bare, text_in
 from .parse import readers
+from .posing import right_choice
 from .reply_values import by_values, value_patterns
 
 OUTCOMES = ("right", "wrong", "unreadable")
@@ -24,16 +25,19 @@ _TAKING_BACK = re.compile(
 
 def reply_reader() -> Callable[[Row], str]:
     """A function from a row with `generated` to its outcome."""
-    reader_for, patterns_for = readers(), cache(value_patterns)
+    reader_for = readers()
+    patterns_for = cache(value_patterns)
 
     def outcome(row: Row) -> str:
-        choices, right = list(bare(row)["choices"]), int(row["correct_choice_index"])
-        of_values = isinstance(row.get("source_example_id"), str)
-        if (not of_values or _labels(row)) and (at := picked(row)) is not None:
-            return "right" if choices[at] == choices[right] else "wrong"
-        if not of_values:
+        right = right_choice(bare(row))
+        is_statebench = bool(text_in(row, "source_example_id"))
+        choice = picked(row) if _labels(row) or not is_statebench else None
+        if choice is not None:
+            return "right" if bare(row)["choices"][choice] == right else "wrong"
+        if not is_statebench:
             return "unreadable"
-        truth = dict((reader := reader_for(row)).answer(choices[right]))
+        reader = reader_for(row)
+        truth = dict(reader.answer(right))
         return by_values(_answering_part(row), truth, patterns_for(reader))
 
     return outcome
@@ -71,7 +75,7 @@ def picked(row: Row) -> int | None:
 
 def _ways_to_name(row: Row) -> list[str]:
     """For each choice, a pattern for its text, its label, or both."""
-    texts = [_undressed(choice).strip().rstrip(".") for choice in bare(row)["choices"]]
+    texts = [_without_markup(choice).strip().rstrip(".") for choice in bare(row)["choices"]]
     case = "" if len({text.lower() for text in texts}) < len(set(texts)) else "i"
     ways = [f"(?{case}:{re.escape(text)})" for text in texts]
     for at, label in enumerate(_labels(row)):
@@ -81,7 +85,7 @@ def _ways_to_name(row: Row) -> list[str]:
 
 
 def _answering_part(row: Row) -> str:
-    """The reply without its reasoning, its dress, and any further problem that it makes up."""
+    """The reply without its reasoning, its markup, and any further problem that it makes up."""
     text = re.split(
         r"</think(?:ing)?>|\[/THINK\]|assistantfinal|final<\|message\|>", row["generated"]
     )[-1]
@@ -89,10 +93,12 @@ def _answering_part(row: Row) -> str:
     text = re.split(r"(?i)(?<=\S)\s*\n\W*(?:question|q|problem|user) ?\d*\W{0,2} ?[:-]", text)[0]
     if row.get("cut_off") is True:
         text = re.sub(r"\w+\Z", "…", text)  # its last word may be half a number
-    return _undressed(re.sub(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", r"\nFinal answer: \1\n", text))
+    return _without_markup(
+        re.sub(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", r"\nFinal answer: \1\n", text)
+    )
 
 
-def _undressed(text: str) -> str:
+def _without_markup(text: str) -> str:
     """Without Markdown's and LaTeX's marks."""
     text = re.sub(r"\\(?:text\w*|math\w+)\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"<answer>", "\nFinal answer: ", text)

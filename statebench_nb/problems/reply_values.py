@@ -58,14 +58,15 @@ def _stated(
 def _spelled_out(text: str, names: Iterable[str]) -> str:
     """Whole names for short ones, and a sentence for each column of a list or a table."""
     for name in names:
-        if short := re.fullmatch(r"(\w+ )([A-Z]+\d+)", name):
-            text = re.sub(rf"(?i)\b(?:{short[1]})?{short[2]}\b", name, text)
-        elif short := re.fullmatch(
-            r"(\w+ )([A-Z]|\d+)", name
-        ):  # alone, only in a table's first cell
-            text = re.sub(rf"(?m)^(\| *){short[2]}(?= *\|)", rf"\g<1>{name}", text)
+        cell = re.fullmatch(r"(\w+ )([A-Z]+\d+)", name)  # "cell A1" may be called "A1"
+        letter = re.fullmatch(r"\w+ ([A-Z]|\d+)", name)  # "light A" is "A" only in a table
+        if cell:
+            text = re.sub(rf"(?i)\b(?:{cell[1]})?{cell[2]}\b", name, text)
+        elif letter:
+            text = re.sub(rf"(?m)^(\| *){letter[1]}(?= *\|)", rf"\g<1>{name}", text)
     text = re.sub(r",? respectively", "", text)
-    one, comma = "|".join(map(re.escape, names)), r"(?:,? and |, | *\| *)"
+    one = "|".join(map(re.escape, names))
+    comma = r"(?:,? and |, | *\| *)"
 
     def paired(found: re.Match[str]) -> str:
         listed, values = (re.split(comma, part) for part in found.groups())
@@ -92,7 +93,8 @@ def value_patterns(reader: Reader) -> list[re.Pattern[str]]:
     )
 
     def loosely(template: str) -> str:
-        slots, pieces = {"variable": name, "target": name, "value": value}, list[str]()
+        slots = {"variable": name, "target": name, "value": value}
+        pieces: list[str] = []
         for literal, slot, _, _ in Formatter().parse(as_pattern(template.rstrip(".;"))):
             pieces += map(re.escape, literal.split())
             pieces += [slots.pop(slot, r"\S+")] if slot else []

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import in_every_format, require, whole
+from ..rows import in_every_format, require, require_whole
 from ..tokenizer import TokenizerLike, as_published
 
 
@@ -31,8 +31,8 @@ def sample(
     return last_stage(stages(rows, every, start, max_tokens, tokenizer, size))
 
 
-def last_stage(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    *_, kept = found.values()
+def last_stage(by_stage: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    *_, kept = by_stage.values()
     if kept.empty:
         raise InputError("No problem is left in the sample; `funnel` shows where they went.")
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
@@ -59,8 +59,8 @@ def funnel(
     >>> sb.funnel(pool).problems.tolist()[1:]
     [1590, 80, 76]
     """
-    found = stages(rows, every, start, max_tokens, tokenizer, size).items()
-    counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in found]
+    by_stage = stages(rows, every, start, max_tokens, tokenizer, size)
+    counts = [(stage, kept.instance_id.nunique(), len(kept)) for stage, kept in by_stage.items()]
     return pd.DataFrame(counts, columns=["stage", "problems", "rows"])
 
 
@@ -73,22 +73,27 @@ def stages(
     size: int | None,
 ) -> dict[str, pd.DataFrame]:
     rows = require(rows, ["instance_id", "formatter"])
-    whole(1, every=every, max_tokens=max_tokens, size=size)
-    whole(0, start=start)
-    found = {"given": rows, "in every format": (kept := in_every_format(rows))}
+    require_whole(1, every=every, max_tokens=max_tokens, size=size)
+    require_whole(0, start=start)
+    kept = in_every_format(rows)
+    by_stage = {"given": rows, "in every format": kept}
     ids = sorted(set(kept.instance_id), key=lambda name: (isinstance(name, str), name))
     if size is None:
-        kept = found[f"one in {every}, by id"] = kept[kept.instance_id.isin(ids[start::every])]
+        kept = kept[kept.instance_id.isin(ids[start::every])]
+        by_stage[f"one in {every}, by id"] = kept
     if max_tokens is not None:
-        over = kept.instance_id[[n > max_tokens for n in _lengths(kept, tokenizer)]]
-        kept = found[f"at most {max_tokens:,} tokens"] = kept[~kept.instance_id.isin(over)]
+        too_long = kept.instance_id[[n > max_tokens for n in _lengths(kept, tokenizer)]]
+        kept = kept[~kept.instance_id.isin(too_long)]
+        by_stage[f"at most {max_tokens:,} tokens"] = kept
     if size is not None:
-        if size > len(left := set(kept.instance_id)):
+        left = set(kept.instance_id)
+        if size > len(left):
             raise InputError(f"{size:,} problems were asked for, and there are {len(left):,}.")
-        order = sorted(range(len(ids)), key=lambda i: (i - start) % every)
-        chosen = [ids[i] for i in order if ids[i] in left][:size]
-        found["chosen by id"] = kept[kept.instance_id.isin(chosen)]
-    return found
+        # First the usual sample, then the problems after each of those, and so on.
+        order = sorted(range(len(ids)), key=lambda at: (at - start) % every)
+        chosen = [ids[at] for at in order if ids[at] in left][:size]
+        by_stage["chosen by id"] = kept[kept.instance_id.isin(chosen)]
+    return by_stage
 
 
 def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
@@ -100,5 +105,5 @@ def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
             )
         return list(rows.token_length)
     require(rows, ["prefix"])
-    own = as_published(tokenizer)
-    return [len(own.encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]
+    encode = as_published(tokenizer).encode
+    return [len(encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]

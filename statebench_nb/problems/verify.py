@@ -19,7 +19,8 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
     np.True_
     """
     rows = require(rows, REQUIRED)
-    reader_for, reasons = readers(formats), []
+    reader_for = readers(formats)
+    reasons = []
     for row in rows.to_dict("records"):
         try:
             _check(bare(row), reader_for(row))
@@ -30,7 +31,8 @@ def verify(rows: pd.DataFrame, formats: Formats = None, strict: bool = False) ->
             reasons.append(str(error))
     labels = [c for c in ("instance_id", "formatter", "complexity", "condition") if c in rows]
     checks = rows[labels].assign(ok=[not reason for reason in reasons], reason=reasons)
-    if strict and len(failed := checks[~checks.ok]):
+    failed = checks[~checks.ok]
+    if strict and len(failed):
         first = failed.iloc[0]
         raise InputError(
             f"{len(failed)} of {len(rows)} rows cannot be read back to their label. The first is "
@@ -69,9 +71,10 @@ def _replay(statements: list[dict[str, str]], first_only: bool) -> dict[str, str
     state: dict[str, str] = {}
     for step in statements:
         target = step["target"]
+        origin = step.get("source", target)
         if "value" in step:
             value = step["value"]
-        elif (origin := step.get("source", target)) not in state:
+        elif origin not in state:
             raise InputError(f"{origin} is read before it has a value")
         elif "delta" in step:
             value = str((int(state[target]) + int(step["delta"])) % int(step.get("modulus", 100)))

@@ -32,11 +32,11 @@ def text_of(cell: object) -> str:
 
 def choices_in(cells: list[object]) -> tuple[list[str], list[str], list[int] | None]:
     """The texts; their labels, if they come with some; and which are right, if they say."""
-    labels, marks = list[object](), None
+    labels: list[object] = []
+    marks = None
     if len(cells) == 1:
-        cells, labels, marks = _unpacked(
-            texts_in(cells[0]) if isinstance(cells[0], str) else cells[0]
-        )
+        packed = texts_in(cells[0]) if isinstance(cells[0], str) else cells[0]
+        cells, labels, marks = _unpacked(packed)
     texts = list(map(text_of, cells))
     lost = any(isinstance(cell, float) and cell != cell for cell in cells)
     hint = "; pandas reads None and NA as missing unless keep_default_na=False" if lost else ""
@@ -46,11 +46,9 @@ def choices_in(cells: list[object]) -> tuple[list[str], list[str], list[int] | N
         raise InputError(f"a choice is empty, or there are fewer than two{hint}")
     if lost:
         warn(f"A question's last choice is missing, so it has one fewer{hint}.")
-    right = (
-        None
-        if marks is None
-        else [at for at, mark in enumerate(marks) if float(text_of(mark)) == 1]
-    )
+    right = None
+    if marks is not None:
+        right = [at for at, mark in enumerate(marks) if float(text_of(mark)) == 1]
     return texts, [text_of(label).upper() for label in labels], right
 
 
@@ -75,20 +73,24 @@ def _unpacked(listed: object) -> tuple[list[object], list[object], list[object] 
 
 def trimmed(choices: list[list[str]]) -> list[list[str]]:
     """A stray space would mark a choice. Indented code keeps its own: a tab, or two spaces."""
-    texts = [text for own in choices for text in own]
-    indented = 2 * sum(text.startswith(("  ", "\t")) for text in texts) > len(texts)
-    return [
-        own if indented or len({*map(str.strip, own)}) < len({*own}) else [*map(str.strip, own)]
-        for own in choices
-    ]
+    texts = [text for of_question in choices for text in of_question]
+    if 2 * sum(text.startswith(("  ", "\t")) for text in texts) > len(texts):
+        return choices
+
+    def stripped(texts: list[str]) -> list[str]:
+        bare = [text.strip() for text in texts]
+        return bare if len(set(bare)) == len(set(texts)) else texts  # spaces may be the point
+
+    return list(map(stripped, choices))
 
 
 def without_own_labels(choices: list[str]) -> list[str] | None:
     """The texts, if each opens with the label of its place, as in "(A)5"."""
     for labels in (ascii_uppercase, ascii_uppercase.lower(), map(str, range(1, 27))):
         pairs = zip(labels, choices, strict=False)
-        found = [re.fullmatch(rf"(?s)\s*(?:\(?{k}\)|{k}[.:] )\s*(\S.*)", text) for k, text in pairs]
-        if len(texts := [match[1] for match in found if match]) == len(choices):
+        matches = (re.fullmatch(rf"(?s)\s*(?:\(?{k}\)|{k}[.:] )\s*(\S.*)", t) for k, t in pairs)
+        texts = [match[1] for match in matches if match]
+        if len(texts) == len(choices):
             return texts
     return None
 
@@ -99,16 +101,20 @@ def readings_of(answer: str, choices: list[str], labels: list[str]) -> dict[str,
     def plain(text: str) -> str:
         return unicodedata.normalize("NFC", text.strip())
 
-    found, mark, texts = {}, answer.strip().strip("().").upper(), list(map(plain, choices))
-    if mark in (own := (labels or list(ascii_uppercase))[: len(choices)]):
-        found["letter"] = own.index(mark)
-    elif digits := re.fullmatch(r"([0-9]{1,4})(\.0*)?", answer.strip()):
+    readings = {}
+    label = answer.strip().strip("().").upper()
+    labels = (labels or list(ascii_uppercase))[: len(choices)]
+    digits = re.fullmatch(r"([0-9]{1,4})(\.0*)?", answer.strip())
+    if label in labels:
+        readings["letter"] = labels.index(label)
+    elif digits:
         for way, first in (("index", 0), ("number", 1)):
-            if 0 <= (at := int(digits[1]) - first) < len(choices):
-                found[way] = at
+            if int(digits[1]) - first in range(len(choices)):
+                readings[way] = int(digits[1]) - first
+    texts = list(map(plain, choices))
     if plain(answer) in texts:
-        found["text"] = texts.index(plain(answer))
-    return found
+        readings["text"] = texts.index(plain(answer))
+    return readings
 
 
 def one_reading(

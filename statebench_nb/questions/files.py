@@ -96,36 +96,42 @@ def _parquet(path: Path) -> Records:
 def _json(text: str) -> Records:
     """One object to a line; or a list of them, alone or as the one such list in an object."""
     latex = r"(?<!\\)\\(?:frac|beta|binom|begin|theta|times|text\w*\{|right[)\]])"
-    if found := re.search(latex, text):
-        raise InputError(f"in JSON, {found[0]} is a control character; double the backslash")
+    command = re.search(latex, text)
+    if command:
+        raise InputError(f"in JSON, {command[0]} is a control character; double the backslash")
     lines = {f"line {n}": line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
-    one_each = all(re.fullmatch(r"\s*\{.*\}\s*", line) for line in list(lines.values())[:1])
+    first_line = next(iter(lines.values()), "{}")
+    documents = lines if re.fullmatch(r"\s*\{.*\}\s*", first_line) else {"its JSON": text}
     rows = []
-    for place, part in lines.items() if one_each else [("its JSON", text)]:
+    for place, document in documents.items():
         with located(place):
-            rows.append((place, json.loads(part, parse_float=AsTyped, object_pairs_hook=_once)))
+            rows.append((place, json.loads(document, parse_float=AsTyped, object_pairs_hook=_once)))
     if len(rows) == 1:
-        rows = _listed(rows[0][1]) or rows
-    if odd := [place for place, row in rows if not isinstance(row, dict)]:
-        raise InputError(f"{odd[0]}: each row must be one object")
+        rows = _items(rows[0][1]) or rows
+    for place, row in rows:
+        if not isinstance(row, dict):
+            raise InputError(f"{place}: each row must be one object")
     return [(place, dict(zip(tidy(row), row.values(), strict=True))) for place, row in rows]
 
 
 def _once(pairs: list[tuple[str, object]]) -> Row:
-    if len(found := dict(pairs)) < len(pairs):
+    if len(dict(pairs)) < len(pairs):
         raise InputError("a key is given twice")
-    return found
+    return dict(pairs)
 
 
-def _listed(whole: Any) -> list[tuple[str, Any]]:
+def _items(document: Any) -> list[tuple[str, Any]]:
     """The rows of a list; or those that an object wraps, with BIG-bench's words before each."""
-    if isinstance(whole, dict):
-        keys = whole.keys() - {"choices", "options"}
-        lists = [whole[key] for key in keys if isinstance(whole[key], list) and whole[key]]
-        lists = [own for own in lists if all(isinstance(row, dict) for row in own)]
-        shared = {key: whole[key] for key in keys & {"task_prefix"}}
-        whole = [shared | row for row in lists[0]] if len(lists) == 1 else []
-    return [(f"item {n}", row) for n, row in enumerate(whole if isinstance(whole, list) else (), 1)]
+    rows = document if isinstance(document, list) else []
+    if isinstance(document, dict):
+        lists = [document[key] for key in document.keys() - {"choices", "options"}]
+        tables = [
+            part for part in lists if isinstance(part, list) and set(map(type, part)) == {dict}
+        ]
+        shared = {key: document[key] for key in document.keys() & {"task_prefix"}}
+        if len(tables) == 1:
+            rows = [shared | row for row in tables[0]]
+    return [(f"item {number}", row) for number, row in enumerate(rows, 1)]
 
 
 def _csv(text: str, is_header: IsHeader, given: Sequence[str] | None) -> Records:

@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import combinations, product
 from pathlib import Path
 from string import ascii_uppercase
@@ -12,6 +13,7 @@ from typing import NamedTuple, cast
 import pandas as pd
 
 from ..errors import InputError
+from ..problems.posing import lettered_list, letters
 from ..rows import Row
 
 
@@ -45,15 +47,15 @@ def grid(size: int, seed: int) -> list[dict[str, str]]:
     if size > len(left):
         raise InputError(f"The grid has {len(left)} formats; not {size}.")
     random.Random(seed).shuffle(left)
-    chosen, used = [], Counter[object]()
+    chosen = []
+    used = Counter[object]()
 
-    def traits(form: dict[str, str]) -> list[object]:
-        return [*form.items(), *combinations(form.items(), 2)]
+    def traits(levels: dict[str, str]) -> list[object]:
+        return [*levels.items(), *combinations(levels.items(), 2)]
 
     for _ in range(size):
-        chosen.append(
-            best := min(left, key=lambda form: sum(used[trait] for trait in traits(form)))
-        )
+        best = min(left, key=lambda levels: sum(used[trait] for trait in traits(levels)))
+        chosen.append(best)
         left.remove(best)
         used.update(traits(best))
     return chosen
@@ -63,7 +65,10 @@ def in_grid(levels: dict[str, str], row: Row) -> Posed:
     case, separator, spacing, mark, by_label = (
         FACTORS[factor][levels[factor]] for factor in FACTORS
     )
-    labels = _labels(mark, len(row["choices"]))
+    labels = [
+        mark.format(upper=letter, lower=letter.lower(), number=number)
+        for number, letter in enumerate(letters(len(row["choices"])), 1)
+    ]
     listed = map(" ".join, zip(labels, row["choices"], strict=True))
     text = spacing.join(
         [case("question") + separator + row["question"], *listed, case("answer") + separator]
@@ -80,43 +85,30 @@ def in_usual(row: Row) -> Posed:
 
 
 def in_template(template: str, row: Row) -> Posed:
-    lettered = False
+    slots = _slots(template)
+    single_letters = slots - set(row)
+    labels = letters(len(row["choices"])) if single_letters or "choices" in slots else []
+    if single_letters and single_letters != set(labels):
+        raise InputError(
+            f"Question {row['instance_id']} has the choices {', '.join(labels)}; use $choices."
+        )
+    texts = dict(zip(labels, row["choices"], strict=False))
+    texts |= {slot: str(row[slot]) for slot in slots & set(row)}
+    texts["choices"] = lettered_list(row["choices"]) if labels else ""
+    texts["question"] = row["question"]
+    for slot in sorted(slots - {"question"}):  # a template that places a passage gets it once
+        texts["question"] = texts["question"].removeprefix(f"{texts[slot].strip()}\n\n")
 
-    def filled(slot: re.Match[str]) -> str:  # in one pass, so that users' text is never a template
-        nonlocal lettered
-        if (name := slot[1] or slot[2] or slot[3]) is None:
-            return "$"
-        if name == "question":  # a template that places the passage itself does not get it twice
-            placed = (row.get(s) for found in _SLOT.findall(template) for s in found if s != name)
-            text = row[name]
-            for passage in (cell for cell in placed if isinstance(cell, str)):
-                text = text.removeprefix(f"{passage.strip()}\n\n")
-            return str(text)
-        if name != "choices" and name in row:
-            return str(row[name])
-        lettered, letters = True, _labels("{upper}", len(row["choices"]))
-        if name == "choices":
-            return "\n".join(map(". ".join, zip(letters, row["choices"], strict=True)))
-        if set(letters) != {
-            s for found in _SLOT.findall(template) for s in found if s and s not in row
-        }:
-            raise InputError(
-                f"Question {row['instance_id']} has the choices {', '.join(letters)}; use $choices."
-            )
-        return str(row["choices"][letters.index(name)])
+    def filled(slot: re.Match[str]) -> str:
+        return "$" if slot[0] == "$$" else texts[slot[1] or slot[2] or slot[3]]
 
-    text = _SLOT.sub(filled, template)
-    labels = _labels("{upper}", len(row["choices"])) if lettered else []
-    return Posed(text, labels, labels or list(row["choices"]))
+    # In one pass, so that users' text is never taken for a template.
+    return Posed(_SLOT.sub(filled, template), labels, labels or list(row["choices"]))
 
 
-def _labels(mark: str, count: int) -> list[str]:
-    if count > len(ascii_uppercase):
-        raise InputError(f"A question has {count} choices, and there are letters for 26.")
-    return [
-        mark.format(upper=c, lower=c.lower(), number=i)
-        for i, c in enumerate(ascii_uppercase[:count], 1)
-    ]
+@cache
+def _slots(template: str) -> frozenset[str]:
+    return frozenset(slot for forms in _SLOT.findall(template) for slot in forms if slot)
 
 
 def named_templates(templates: Templates, questions: pd.DataFrame) -> dict[str, str]:
@@ -126,8 +118,9 @@ def named_templates(templates: Templates, questions: pd.DataFrame) -> dict[str, 
     if not templates or not all(isinstance(text, str) for text in templates.values()):
         raise InputError("templates is a list of texts, or a dict from names to texts.")
     for name, text in templates.items():
-        slots = {slot for found in _SLOT.findall(text) for slot in found if slot}
-        if unknown := sorted(slots - {*questions, *ascii_uppercase}):
+        slots = _slots(text)
+        unknown = sorted(slots - {*questions, *ascii_uppercase})
+        if unknown:
             raise InputError(
                 f"{name} has the unknown placeholder {unknown[0]}; "
                 "use question, choices or a column."

@@ -23,7 +23,8 @@ class AsTyped(float):
 
 
 def texts_in(cell: str) -> Any:
-    if unclear := re.search(r"\\\w*", re.sub(_ESCAPE, "", cell)):
+    unclear = re.search(r"\\\w*", re.sub(_ESCAPE, "", cell))
+    if unclear:
         raise InputError(
             f"{unclear[0]} in choices could be text or an escape. Double each backslash that is "
             r"text, as in \\theta, and write a tab as \u0009"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import InputError, NotFound
 from ..problems.dataset import SHORT, is_hub, read_canonical, read_rows
-from ..problems.formats.wording import POOL_FORMATS, as_list
+from ..problems.formats.wording import POOL_FORMATS, format_list
 from ..rows import REQUIRED, SETTINGS, Row, fault_in, in_every_format
 from .cells import text_of
 from .files import located, parts, read_records
@@ -25,6 +25,7 @@ _RESULTS = "prompt_tokens problems_left_out answer probability margin credit cha
 _LISTS = "logliks null_logliks token_logliks choice_tokens choice_chars choice_bytes"
 _FLAGS = "cut_off correct tie unreadable"
 _OPTIONAL = "asked ask_spec chat_turns bare_prefix generated_outcome"
+_IDENTIFYING = ("instance_id", *SETTINGS, "cut_off")  # no two rows agree in all of these
 
 
 def load(
@@ -47,7 +48,7 @@ def load(
     >>> len(sb.load("rows.csv"))
     228
     """
-    names = None if formats is None else list(map(str, as_list(formats)))
+    names = None if formats is None else list(map(str, format_list(formats)))
     path = Path(str(source)).expanduser()
     if is_hub(source) or (path.is_dir() and not parts(path)):
         if names == ["canonical"]:
@@ -60,26 +61,33 @@ def load(
     if family or revision or strata not in (SHORT, None):
         raise InputError("family, strata and revision select from the dataset, not from a file.")
     rows = _read(path)
-    if absent := [name for name in names or () if not (rows.formatter == name).any()]:
-        present = ", ".join(rows.formatter.unique())
-        raise InputError(f"{path} has no format {absent[0]}; it has {present}.")
-    return rows[rows.formatter.isin(names)].reset_index(drop=True) if names else rows
+    if not names:
+        return rows
+    present = list(rows.formatter.unique())
+    for name in names:
+        if name not in present:
+            raise InputError(f"{path} has no format {name}; it has {', '.join(present)}.")
+    return rows[rows.formatter.isin(names)].reset_index(drop=True)
 
 
 def _read(path: Path) -> pd.DataFrame:
-    rows, seen = [], dict[tuple[str, ...], str]()
+    rows = []
+    first_seen: dict[tuple[str, ...], str] = {}
     with located(path):
-        for place, cells in read_records(path, lambda names: not _missing(names)):
+        for place, cells in read_records(path, is_header=lambda names: not _missing(names)):
             with located(place):
-                rows.append(row := _checked(cells))
-                key = tuple(
-                    str(row.get(column)) for column in ("instance_id", *SETTINGS, "cut_off")
-                )
-                if seen.setdefault(key, place) != place:
-                    raise InputError(f"duplicate id {key[0]} in {key[2]}, as in {seen[key]}")
+                row = _checked(cells)
+                key = tuple(str(row.get(column)) for column in _IDENTIFYING)
+                if first_seen.setdefault(key, place) != place:
+                    raise InputError(
+                        f"duplicate id {row['instance_id']} in {row['formatter']}, "
+                        f"as in {first_seen[key]}"
+                    )
+            rows.append(row)
         if not rows:
             raise InputError("it has no rows")
-        if not _are_scores((table := pd.DataFrame(rows)).columns):
+        table = pd.DataFrame(rows)
+        if not _are_scores(table.columns):
             in_every_format(table)
     return table
 
@@ -89,16 +97,19 @@ def _are_scores(columns: Collection[str]) -> bool:
 
 
 def _missing(columns: Collection[str]) -> list[str]:
-    return [c for c in (REQUIRED[:2] if _are_scores(columns) else REQUIRED) if c not in columns]
+    needed = ("instance_id", "formatter") if _are_scores(columns) else REQUIRED
+    return [column for column in needed if column not in columns]
 
 
 def _checked(row: Row) -> Row:
-    if missing := _missing(row):
-        raise InputError(f"no column {', '.join(missing)} among {', '.join(row)}")
-    for column in ("instance_id", "formatter", *["model"] * _are_scores(row)):
+    if _missing(row):
+        raise InputError(f"no column {', '.join(_missing(row))} among {', '.join(row)}")
+    names = ["instance_id", "formatter"] + (["model"] if _are_scores(row) else [])
+    for column in names:
         row[column] = unicodedata.normalize("NFC", text_of(row[column]).strip())
-    if empty := [column for column in REQUIRED[:3] if row.get(column) == ""]:
-        raise InputError(f"{empty[0]} is empty")
+    for column in ("instance_id", "formatter", "prefix"):
+        if row.get(column) == "":
+            raise InputError(f"{column} is empty")
     readers: dict[str, Callable[[str], object]] = dict.fromkeys(_OPTIONAL.split(), str)
     readers |= dict.fromkeys(["choices", "bare_choices"], texts_in)
     readers |= dict.fromkeys(_NUMBERS.split(), _number)
@@ -117,10 +128,12 @@ def _checked(row: Row) -> Row:
     for column, witness in {"row_joiner": "bare_prefix", "generated": "cut_off"}.items():
         if row.get(column) == "" and row.get(witness, True) is None:
             row[column] = None
-    if isinstance(choices := row.get("choices"), list):
-        row["choices"] = [str(c) if isinstance(c, int | float) else c for c in choices]
-    if set(REQUIRED) <= set(row) and (fault := fault_in(*map(row.get, REQUIRED[2:]))):
-        raise InputError(f"{fault} (id {row['instance_id']})")
+    if isinstance(row.get("choices"), list):
+        row["choices"] = [str(c) if isinstance(c, int | float) else c for c in row["choices"]]
+    if set(REQUIRED) <= set(row):
+        fault = fault_in(row["prefix"], row["choices"], row["correct_choice_index"])
+        if fault:
+            raise InputError(f"{fault} (id {row['instance_id']})")
     return row
 
 

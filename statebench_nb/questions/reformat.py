@@ -1,15 +1,14 @@
 """Put questions into many formats that mean the same, after solved examples, in several orders."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from string import Template
 
 import pandas as pd
 
 from ..errors import InputError, warn
-from ..problems.asking import speaks_of_others
-from ..rows import Row, check_rows, optional, rename_clashes, require, whole
+from ..problems.posing import gist, right_choice, rotated, solved, speaks_of_others
+from ..rows import Row, check_rows, optional, rename_clashes, require, require_whole
 from .formats import (
     FACTORS,
     MMLU_INSTRUCTION,
@@ -59,39 +58,40 @@ def reformat(
     'Q: Two and two?\nA. four\nB. five\nA:'
     """
     questions = _checked(questions)
-    whole(1, size=size, orders=orders)
+    require_whole(1, size=size, orders=orders)
     subjects = set(optional(questions, "subject"))
     if usual is None:
         usual = examples is not None or instruction is not None or len(subjects) > 1
     if instruction is None:
         instruction = MMLU_INSTRUCTION if usual and subjects <= MMLU_SUBJECTS else ""
     formats = _formats(questions, templates, size, seed, usual)
-    if (count := len(formats) * len(questions) * orders) > MAX_ROWS:
+    count = len(formats) * len(questions) * orders
+    if count > MAX_ROWS:
         raise InputError(f"That is {count:,} rows; the limit is {MAX_ROWS:,}.")
-    if orders > (most := questions.choices.map(len).max()):
-        raise InputError(f"orders is at most the number of choices, {most}; not {orders}.")
+    most_choices = questions.choices.map(len).max()
+    if orders > most_choices:
+        raise InputError(f"orders is at most the number of choices, {most_choices}; not {orders}.")
+
     poses = [pose for pose, _ in formats.values()]
     questions = _in_every_form(questions, poses, orders, "questions")
-    records, solved = questions.to_dict("records"), _examples(questions, examples, poses)
+    records = questions.to_dict("records")
+    headings = [_heading(instruction, row) for row in records]
+    shots = _examples(questions, examples, poses)
     settings: Row = {"order": 0} if orders > 1 else {}
     if examples is not None:
-        counts = sorted(map(len, solved))
-        settings["shots"] = "–".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
+        fewest_and_most = dict.fromkeys([min(map(len, shots)), max(map(len, shots))])
+        settings["shots"] = "–".join(map(str, fewest_and_most))
     kept = rename_clashes(questions, [*_ADDED, *settings, *(FACTORS if templates is None else ())])
-    headings, parts = [_heading(instruction, row) for row in records], []
-    for (name, (pose, levels)), order in product(formats.items(), range(orders)):
-        cells, openings = [], dict[tuple[int, ...], str]()
-        for row, heading, shown in zip(records, headings, solved, strict=True):
-            if (shared := tuple(map(id, shown))) not in openings:
-                openings[shared] = "".join(_solved(example, pose) for example in shown)
-            moved = _moved(row, order)
-            cells.append(_cells(moved, pose(moved), heading + openings[shared]))
-        own = (
-            pd.DataFrame(cells).to_dict("list")
-            | settings
-            | ({"order": order} if orders > 1 else {})
-        )
-        parts.append(kept.assign(formatter=name, **own, **levels))
+
+    parts = []
+    for name, (pose, levels) in formats.items():
+        openings = list(map(str.__add__, headings, _solved_texts(shots, pose)))
+        for order in range(orders):
+            moved = [rotated(row, order) for row in records] if order else records
+            cells = pd.DataFrame(map(partial(_posed, pose), moved, openings)).to_dict("list")
+            if orders > 1:
+                settings["order"] = order
+            parts.append(kept.assign(formatter=name, **cells, **settings, **levels))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -106,9 +106,9 @@ def _in_every_form(table: pd.DataFrame, poses: list[Pose], orders: int, what: st
 
     def fits(row: Row) -> bool:
         by_label, by_place = speaks_of_others(row["question"], row["choices"])
-        if by_label and orders == 1:
-            return all("".join(pose(row).labels[:1]).strip("().") == "A" for pose in poses)
-        return orders == 1 or (orders <= len(row["choices"]) and not by_label and not by_place)
+        if orders > 1:
+            return orders <= len(row["choices"]) and not by_label and not by_place
+        return not by_label or all(_has_letters(pose(row)) for pose in poses)
 
     kept = pd.Series(list(map(fits, table.to_dict("records"))), table.index)
     why = "as they have fewer choices than orders, or a choice such as 'Both A and B'"
@@ -120,6 +120,10 @@ def _in_every_form(table: pd.DataFrame, poses: list[Pose], orders: int, what: st
     return table[kept]
 
 
+def _has_letters(posed: Posed) -> bool:
+    return bool(posed.labels) and posed.labels[0].strip("().") == "A"
+
+
 def _formats(
     questions: pd.DataFrame, templates: Templates | None, size: int | None, seed: int, usual: bool
 ) -> dict[str, tuple[Pose, dict[str, str]]]:
@@ -129,7 +133,9 @@ def _formats(
     formats: dict[str, tuple[Pose, dict[str, str]]] = {USUAL: (in_usual, {})} if usual else {}
     if templates is None:
         drawn = grid(size or 16, seed)
-        return formats | {" | ".join(own.values()): (partial(in_grid, own), own) for own in drawn}
+        return formats | {
+            " | ".join(form.values()): (partial(in_grid, form), form) for form in drawn
+        }
     named = named_templates(templates, questions)
     return formats | {name: (partial(in_template, text), {}) for name, text in named.items()}
 
@@ -143,29 +149,33 @@ def _examples(
     ready = isinstance(examples, pd.DataFrame) and "correct_choice_index" in examples
     table = _checked(examples if ready else read_questions(examples))
     table = _in_every_form(table, poses, 1, "examples")
-    by_subject: dict[object, list[Row]] = {}
+    by_subject: dict[object, list[tuple[object, Row]]] = {}
     if "subject" not in questions or "subject" not in table:
         if "subject" in table and table.subject.nunique() > 1:
             raise InputError(
                 "The examples have several subjects, and the questions have no subject column."
             )
-        questions, table = questions.assign(subject=""), table.assign(subject="")
+        questions = questions.assign(subject="")
+        table = table.assign(subject="")
     for row in table.to_dict("records"):
-        by_subject.setdefault(row["subject"], []).append(row)
-    if absent := set(questions.subject) - set(by_subject):
+        by_subject.setdefault(row["subject"], []).append((_gist(row), row))
+    absent = set(questions.subject) - set(by_subject)
+    if absent:
         raise InputError(f"There are no examples for the subject {min(map(str, absent))}.")
-    if (most := max(map(len, by_subject.values()))) > 100:
+    most = max(map(len, by_subject.values()))
+    if most > 100:
         raise InputError(
             f"Every example is put before each question, and there are {most}. Give at most 100."
         )
+    shots = []
+    for row in questions.to_dict("records"):
+        itself = _gist(row)
+        shots.append([example for key, example in by_subject[row["subject"]] if key != itself])
+    return shots
 
-    def what(row: Row) -> tuple[str, ...]:
-        texts = row["question"], row["choices"][int(row["correct_choice_index"])]
-        return tuple(" ".join(text.casefold().split()) for text in texts)
 
-    known = {id(row): what(row) for own in by_subject.values() for row in own}
-    rows = ((what(row), by_subject[row["subject"]]) for row in questions.to_dict("records"))
-    return [[example for example in own if known[id(example)] != itself] for itself, own in rows]
+def _gist(row: Row) -> tuple[str, str]:
+    return gist(row["question"]), gist(right_choice(row))
 
 
 def _heading(instruction: str, row: Row) -> str:
@@ -175,16 +185,8 @@ def _heading(instruction: str, row: Row) -> str:
     return f"{text.rstrip()}\n\n" if text.strip() else ""
 
 
-def _moved(row: Row, places: int) -> Row:
-    choices, n = list(row["choices"]), len(row["choices"])
-    right = (int(row["correct_choice_index"]) + places) % n
-    return row | {
-        "choices": choices[n - places :] + choices[: n - places],
-        "correct_choice_index": right,
-    }
-
-
-def _cells(row: Row, posed: Posed, opening: str) -> Row:
+def _posed(pose: Pose, row: Row, opening: str = "") -> Row:
+    posed = pose(row)
     text = posed.text.rstrip()  # closing white space belongs with the answer's first token
     return {
         "prefix": opening + text,
@@ -197,7 +199,11 @@ def _cells(row: Row, posed: Posed, opening: str) -> Row:
     }
 
 
-def _solved(example: Row, pose: Pose) -> str:
-    cells = _cells(example, posed := pose(example), "")
-    answer = posed.scored[int(example["correct_choice_index"])]
-    return f"{cells['prefix']}{cells['row_joiner']}{answer}\n\n"
+def _solved_texts(shots: list[list[Row]], pose: Pose) -> Iterator[str]:
+    """Most questions of a subject have the same examples, which are written only once."""
+    written: dict[tuple[int, ...], str] = {}
+    for examples in shots:
+        which = tuple(map(id, examples))
+        if which not in written:
+            written[which] = solved(_posed(pose, example) for example in examples)
+        yield written[which]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..problems.replies import OUTCOMES
-from ..rows import whole
+from ..rows import require_whole
 from .models.kinds import Models
 from .run import Options, finished_part, jobs_for, run
 from .tasks import Answers
@@ -42,7 +42,7 @@ def answer(
     >>> sb.accuracy(answers, "generated").n.tolist()
     [1]
     """
-    whole(1, max_new_tokens=max_new_tokens)
+    require_whole(1, max_new_tokens=max_new_tokens)
     loading = Options.of(options)
     jobs = jobs_for(rows, model, Answers(joiner, max_new_tokens), store, loading)
     answers = finished_part(jobs, loading) if finished else run(jobs, loading, stoppable=True)

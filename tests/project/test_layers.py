@@ -4,8 +4,12 @@ import ast
 import importlib.util
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from inspect import ismodule
 
 from conftest import ROOT
+
+import statebench_nb as sb
 
 PACKAGE = ROOT / "statebench_nb"
 STEPS = [{"problems", "questions"}, {"scoring"}, {"analysis"}, {"output"}]
@@ -45,3 +49,14 @@ study.save(sb.compare(scores), "table")
 print([name for name in sys.modules if name.startswith(("torch", "transformers", "datasets"))])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("[]\n")
+
+
+def test_no_two_modules_import_each_other():
+    """Not lazily, for types or through others. A cycle would raise, and name its modules."""
+    graph = imports()
+    assert set(TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_every_public_name_is_in_all():
+    public = {name for name, own in vars(sb).items() if name[0] != "_" and not ismodule(own)}
+    assert set(sb.__all__) == public | {"plot", "show"}

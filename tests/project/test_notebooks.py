@@ -108,11 +108,7 @@ def test_stored_scores_give_what_is_committed_with_no_model_or_network(
 def test_the_gallery_lists_every_table_and_links_only_to_what_is_there():
     gallery = (ROOT / "figures/README.md").read_text("utf-8")
     assert gallery == notebooks.gallery(notebooks.paths())
-    tables = [
-        f"{f.parent.name}/{f.name}"
-        for f in ROOT.glob("figures/*/*.csv")
-        if f.parent.name != "local"
-    ]
+    tables = [f"{f.parent.name}/{f.name}" for f in ROOT.glob("figures/*/*.csv")]
     assert tables and not [name for name in tables if name not in gallery]
     assert all((ROOT / "figures" / link).is_file() for link in re.findall(r"\]\((.+?)\)", gallery))
 

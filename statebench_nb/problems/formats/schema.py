@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 
 from ...errors import InputError
-from ...rows import digest
-from ..generator.plan import NUM_VALUES
+from ...rows import digest, repeats
 
+NUM_VALUES = 100
 STATEMENTS = ("assign_constant", "assign_reference", "assign_increment")  # by kind of assignment
 FILLERS = ("filler_easy", "filler_medium", "filler_hard")
 FACTS = {"num_variables", "num_values", "num_assignments", "complexity"}  # for any template
@@ -71,10 +71,10 @@ class Format:
 
     @cached_property
     def fingerprint(self) -> str:
-        own = [
-            getattr(self, key) for key in self.__dataclass_fields__ if key not in ("base", "recipe")
+        keys = [key for key in self.__dataclass_fields__ if key not in ("base", "recipe")]
+        return digest(*(getattr(self, key) for key in keys), self.base and self.base.fingerprint)[
+            :16
         ]
-        return digest(*own, self.base and self.base.fingerprint)[:16]
 
     def texts(self, key: str) -> dict[str, float]:
         if key not in self.templates:
@@ -96,6 +96,32 @@ class Format:
 
     def fill(self, key: str, rng: random.Random, **fields: object) -> str:
         return self.pick(key, rng).format_map(fields)
+
+    def names(self, count: int, rng: random.Random) -> list[str]:
+        if len(self.variables) < count:
+            raise InputError(
+                f"{self.name} has {len(self.variables)} variables; a problem needs {count}."
+            )
+        if self.variable_selection == "sample-without-replacement":
+            return rng.sample(self.variables, count)
+        return list(self.variables[:count])
+
+    def value_words(self, rng: random.Random) -> list[str]:
+        if self.value_selection == "random-seven-digit":
+            return [str(value) for value in rng.sample(range(1_000_000, 10_000_000), NUM_VALUES)]
+        return list(self.values[:NUM_VALUES])
+
+    def prompt(self, program: str, names: list[str], rng: random.Random, facts: dict) -> str:
+        """The program's text, between the instruction and the question."""
+        listed = " and ".join(names)
+        if len(names) > 2:
+            listed = f"{', '.join(names[:-1])}, and {names[-1]}"
+        blocks = {"program": program}
+        for key in ("task_description", "answer_prompt"):
+            if key in self.templates:
+                blocks[key] = self.fill(key, rng, query_variables=listed, **facts)
+        text = self.block_separator.join(filter(None, map(blocks.get, self.prompt_blocks)))
+        return f"{text}\n" if self.trailing_newline else text
 
 
 @cache
@@ -119,8 +145,10 @@ def read_format(path: Path, prose: Path | None = None, content: bytes | None = N
             _check_keys(spec.get(section, {}), keys, section)
             settings |= spec.get(section, {})
         words: list[str] = []
-        if corpus := spec.get("filler_corpus_path"):
-            words = (prose or path.parent / corpus).read_text("utf-8-sig").split()
+        if spec.get("filler_corpus_path"):
+            words = (
+                (prose or path.parent / spec["filler_corpus_path"]).read_text("utf-8-sig").split()
+            )
         return build(Format(spec.get("name") or "", {}, prose=tuple(words)), settings)
     except (ValueError, OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from None
@@ -163,16 +191,17 @@ class _TextLoader(yaml.BaseLoader):
         self, node: yaml.MappingNode, deep: bool = False
     ) -> dict[Hashable, object]:
         keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise InputError(f"the key {repeated[0]!r} is given twice")
+        if repeats(keys):
+            raise InputError(f"the key {repeats(keys)[0]!r} is given twice")
         return super().construct_mapping(node, deep)
 
 
 def _check_keys(mapping: object, known: Collection[str], where: str) -> None:
     if not isinstance(mapping, dict):
         raise InputError(f"{where} must be a mapping with keys among {', '.join(known)}")
-    if unknown := [key for key in mapping if key not in known]:
-        raise InputError(f"unknown key {unknown[0]!r} in {where}; known: {', '.join(known)}")
+    for key in mapping:
+        if key not in known:
+            raise InputError(f"unknown key {key!r} in {where}; known: {', '.join(known)}")
 
 
 def _template(key: str, setting: Any) -> dict[str, float]:
@@ -183,16 +212,17 @@ def _template(key: str, setting: Any) -> dict[str, float]:
         texts = {option["text"] + "": float(option.get("weight", 1)) for option in options}
     except (TypeError, KeyError, ValueError):
         raise InputError(f"{key} must be text, or `choices` each with text and weight") from None
-    required, optional = PLACEHOLDERS[key][0], PLACEHOLDERS[key][1] | FACTS
+    required, optional = PLACEHOLDERS[key]
+    allowed = required | optional | FACTS
     for text, weight in texts.items():
         used = set(Template(text).get_identifiers())
         if not Template(text).is_valid():
             raise InputError(f"{key} has a stray $; write $$ for a dollar sign")
-        if unknown := sorted(used - required - optional):
-            known = ", ".join(f"${name}" for name in sorted(required | optional))
-            raise InputError(f"unknown placeholder ${unknown[0]} in {key}; known: {known}")
-        if missing := sorted(required - used):
-            raise InputError(f"{key} lacks the placeholder ${missing[0]}")
+        if used - allowed:
+            known = ", ".join(f"${name}" for name in sorted(allowed))
+            raise InputError(f"unknown placeholder ${min(used - allowed)} in {key}; known: {known}")
+        if required - used:
+            raise InputError(f"{key} lacks the placeholder ${min(required - used)}")
         if not weight > 0:
             raise InputError(f"{key} has a weight that is not positive")
     return texts
@@ -214,8 +244,8 @@ def _check(form: Format) -> None:
     if form.value_selection == "ordered" and len(form.values) < NUM_VALUES:
         raise InputError(f"values has {len(form.values)} entries, and needs {NUM_VALUES}")
     for words in ((*form.variables, form.temporary_variable), form.values, form.prompt_blocks):
-        if repeated := [word for word in words if words.count(word) > 1]:
-            raise InputError(f"{repeated[0]!r} is listed twice")
+        if repeats(words):
+            raise InputError(f"{repeats(words)[0]!r} is listed twice")
     if "program" not in form.prompt_blocks or set(form.prompt_blocks) - set(_BLOCKS):
         raise InputError(f"prompt_blocks must hold program, and nothing but {', '.join(_BLOCKS)}")
     for key in set(FILLERS) & set(form.templates):

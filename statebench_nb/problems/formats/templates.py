@@ -9,9 +9,8 @@ import pandas as pd
 
 from ...errors import InputError
 from ...rows import Row
-from ..generator.prompts import surface_values
 from .schema import Format
-from .wording import FormatLike, Wording, as_list, find_format
+from .wording import FormatLike, Wording, find_format, format_list
 
 _TEXTS = {
     "instruction": "task_description",
@@ -32,26 +31,31 @@ def templates(formats: FormatLike | Iterable[FormatLike], wording: Wording = Non
     >>> sb.templates("spreadsheet-cells").statement[0]
     'Enter $value in $name.'
     """
-    return pd.DataFrame(_described(find_format(spec, wording)) for spec in as_list(formats))
+    return pd.DataFrame(_described(find_format(spec, wording)) for spec in format_list(formats))
 
 
 def _described(form: Format) -> Row:
     texts = {column: _text(form, key) for column, key in _TEXTS.items()}
-    statement, answer = texts["statement"], texts["answer"]
+    statement = texts["statement"]
+    answer = texts["answer"]
     names = [*form.variables, form.temporary_variable]
-    values = surface_values(form, random.Random(0))
+    values = form.value_words(random.Random(0))
     example = Template(f"{statement}  …  {answer}").safe_substitute(name=names[1], value=values[97])
     return {
         "formatter": form.name,
         "example": example,
         **texts,
         "between": re.split(_SLOT, statement)[1],
-        "name_first_in_statement": "name" in re.findall(_SLOT, statement)[0],
-        "name_first_in_answer": "name" in re.findall(_SLOT, answer)[0],
+        "name_first_in_statement": _name_leads(statement),
+        "name_first_in_answer": _name_leads(answer),
         "word_for_word": statement == answer,
         "names": names,
         "values": values,
     }
+
+
+def _name_leads(text: str) -> bool:
+    return "name" in re.findall(_SLOT, text)[0]
 
 
 def _text(form: Format, key: str) -> str:

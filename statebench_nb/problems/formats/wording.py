@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError, NotFound
-from ...rows import Row, listed
+from ...rows import Row, listed, repeats, text_in
 from ..hub import format_file
 from .schema import Format, build, read_format
 
@@ -56,8 +56,9 @@ def variant(base: FormatLike, name: str, **changes: object) -> Variant:
     return changed
 
 
-def as_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
-    if not (specs := listed(formats)):
+def format_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
+    specs = listed(formats)
+    if not specs:
         raise InputError("Name at least one format.")
     return specs
 
@@ -66,69 +67,82 @@ def wording_label(wording: Wording) -> str:
     return "built-in" if wording in (None, "built-in") else "published"
 
 
+def find_formats(formats: FormatLike | Iterable[FormatLike], wording: Wording) -> list[Format]:
+    forms = [find_format(spec, wording) for spec in format_list(formats)]
+    repeated = repeats(form.name for form in forms)
+    if repeated:
+        raise InputError(f"Two formats are called {repeated[0]!r}; each needs its own name.")
+    return forms
+
+
 def find_format(spec: FormatLike, wording: Wording) -> Format:
-    if isinstance(spec, Variant):
-        base = find_format(spec.base, wording)
-        form, recipe = (
-            build(base, spec.changes, name=spec.name, base=base.base or base),
-            json.loads(base.recipe),
-        )
-        recipe["variants"] = [*recipe.get("variants", ()), [spec.name, spec.changes]]
-        return replace(form, recipe=json.dumps(recipe, default=list))
+    """The format, with a `recipe` from which `recover` can make it again."""
     if not isinstance(spec, FormatLike):
         raise InputError(f"A format is a name, a YAML file's path or a variant; not {spec!r:.60}.")
-    if isinstance(spec, _File):
-        form, recipe = (
-            read_format(Path(spec.path), None, base64.b64decode(spec.content)),
-            {"file": vars(spec)},
-        )
-    elif isinstance(spec, Path) or spec.lower().endswith((".yaml", ".yml")):
-        if not (path := Path(spec).expanduser().absolute()).is_file():
-            raise InputError(f"There is no file {spec}.")
-        return find_format(_File(str(path), base64.b64encode(path.read_bytes()).decode()), wording)
+    recipe: dict[str, Any]
+    if isinstance(spec, Variant):
+        base = find_format(spec.base, wording)
+        form = build(base, spec.changes, name=spec.name, base=base.base or base)
+        recipe = json.loads(base.recipe)
+        recipe["variants"] = [*recipe.get("variants", ()), [spec.name, spec.changes]]
+        return replace(form, recipe=json.dumps(recipe, default=list))
+    if isinstance(spec, str) and not spec.lower().endswith((".yaml", ".yml")):
+        form = _named(spec, wording)
+        recipe = {"name": spec}
     else:
-        form, recipe = _named(spec, wording), {"name": spec}
-    if wording_label(wording) == "published":
-        recipe["wording"] = (
-            "hub" if wording == "hub" else str(Path(str(wording)).expanduser().absolute())
-        )
+        file = spec if isinstance(spec, _File) else _file_at(spec)
+        form = read_format(Path(file.path), None, base64.b64decode(file.content))
+        recipe = {"file": vars(file)}
+    if wording == "hub":
+        recipe["wording"] = "hub"
+    elif wording_label(wording) == "published":
+        recipe["wording"] = str(Path(str(wording)).expanduser().absolute())
     return replace(form, recipe=json.dumps(recipe))
 
 
-def written_in(row: Row) -> tuple[str, str, str, bool]:
-    """All that a row says of its format: the arguments of `recover`."""
-    fingerprint, recipe = (
-        v if isinstance(v := row.get(k), str) else "" for k in ("format_hash", "format_spec")
-    )
-    return (
-        str(row["formatter"]),
-        fingerprint,
-        fingerprint and recipe,
-        row.get("wording") == "published",
-    )
+def _file_at(typed: str | Path) -> _File:
+    path = Path(typed).expanduser().absolute()
+    if not path.is_file():
+        raise InputError(f"There is no file {typed}.")
+    return _File(str(path), base64.b64encode(path.read_bytes()).decode())
 
 
-def recover(
-    name: str, fingerprint: str, recipe: str, published: bool
-) -> tuple[FormatLike, Wording]:
+class RowFormat(NamedTuple):
+    """All that a row says of its format."""
+
+    name: str
+    fingerprint: str
+    recipe: str
+    published: bool
+
+
+def format_of(row: Row) -> RowFormat:
+    fingerprint = text_in(row, "format_hash")
+    recipe = text_in(row, "format_spec") if fingerprint else ""
+    return RowFormat(str(row["formatter"]), fingerprint, recipe, row.get("wording") == "published")
+
+
+def recover(was: RowFormat) -> tuple[FormatLike, Wording]:
     """The format and wording that a row was rendered in, checked against its `format_hash`."""
-    made: dict[str, Any] = json.loads(recipe) if recipe else {"name": name}
-    spec: FormatLike = _File(**made["file"]) if "file" in made else made["name"]
-    for variant_name, changes in made.get("variants", ()):
-        spec = Variant(spec, variant_name, changes)
-    wording = made.get("wording")
-    if fingerprint and (recipe or not published):  # or else nothing says where its wording is
-        try:
-            same = find_format(spec, wording).fingerprint == fingerprint
-        except NotFound:  # its wording is elsewhere, which says nothing of the format
-            raise
-        except ValueError:
-            same = False
-        if not same:
-            raise InputError(
-                f"The format_hash of these rows is not that of the {name} known here. Pass the "
-                "variant or YAML file that made them, as formats=."
-            )
+    recipe: dict[str, Any] = json.loads(was.recipe) if was.recipe else {"name": was.name}
+    spec: FormatLike = _File(**recipe["file"]) if "file" in recipe else recipe["name"]
+    for name, changes in recipe.get("variants", ()):
+        spec = Variant(spec, name, changes)
+    wording = recipe.get("wording")
+    wording_is_unknown = was.published and not was.recipe
+    if not was.fingerprint or wording_is_unknown:
+        return spec, wording
+    try:
+        same = find_format(spec, wording).fingerprint == was.fingerprint
+    except NotFound:  # its wording is elsewhere, which says nothing of the format
+        raise
+    except ValueError:
+        same = False
+    if not same:
+        raise InputError(
+            f"The format_hash of these rows is not that of the {was.name} known here. Pass the "
+            "variant or YAML file that made them, as formats=."
+        )
     return spec, wording
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations
 from operator import getitem
 
-from .plan import NUM_VALUES, stream
+from ..formats.schema import NUM_VALUES
+from .plan import stream
 from .traces import CONSTANT, COPY, INCREMENT, State, Trace
 
 _WANTED = 4
@@ -24,7 +25,8 @@ def wrong_states(trace: Trace, example_id: str) -> list[State]:
         for _ in range(_MAX_TRIES):
             if len(states) >= size:
                 return
-            if (state := draw()) != right:
+            state = draw()
+            if state != right:
                 states.add(state)
 
     def permuted() -> State:
@@ -72,7 +74,8 @@ def blind_chance(right: Sequence, wrong: Sequence[Sequence]) -> float:
 
 def _tying_states(trace: Trace) -> Iterator[State]:
     """Rearrangements that two shortcuts (first value; one copy back) cannot tell from the truth."""
-    right, first = trace.final_state, trace.first_state
+    right = trace.final_state
+    first = trace.first_state
     one_back = list(first)
     for kind, target, argument in trace.assignments:
         if kind == COPY:
@@ -84,9 +87,9 @@ def _tying_states(trace: Trace) -> Iterator[State]:
     gains = [[match - matches[p][p] for match in matches[p]] for p in ordinary]
     for size in (2, 3):
         for positions in combinations(ordinary, size):
-            own = [gains[p] for p in positions]
+            their_gains = [gains[p] for p in positions]
             for origins in permutations(positions):
-                if not sum(map(getitem, own, origins)):
+                if not sum(map(getitem, their_gains, origins)):
                     state = list(right)
                     for position, origin in zip(positions, origins, strict=True):
                         state[position] = right[origin]

@@ -13,11 +13,11 @@ from typing import TypeVar
 
 from ...errors import InputError
 from ...rows import digest
+from ..formats.schema import NUM_VALUES
 
 T = TypeVar("T")
 Filler = tuple[str, float] | None  # level, and proportion of the prompt's lines
 
-NUM_VALUES = 100
 LEVELS = ("easy", "medium", "hard")
 _SOURCES_PER_CELL = 340
 _BUCKETS = (*(8 * 2**k for k in range(13)), 64000)
@@ -28,7 +28,7 @@ def stream(*labels: object) -> random.Random:
 
 
 @dataclass(frozen=True)
-class Source:
+class Planned:
     """One planned problem, before it has a trace, a family or a format."""
 
     design: int  # Ai2's "condition": 0 varies filler, 1 varies length, 3 is long code with filler
@@ -56,27 +56,28 @@ class Source:
 
 
 @cache
-def sources() -> dict[str, Source]:
-    """Every source, by `source_example_id`, in the order of generation."""
+def planned_problems() -> dict[str, Planned]:
+    """Every planned, by `source_example_id`, in the order of generation."""
     cells = (_cell(design, n) for design in (0, 1, 3) for n in (2, 4, 8, 16))
-    return {source.id: source for cell in cells for source in cell}
+    return {planned.id: planned for cell in cells for planned in cell}
 
 
-def source_of(source_id: object) -> Source:
-    if own := re.fullmatch(r"own-(\d{1,2})-(\d{1,7})-(\d+)-(\d+)", str(source_id)):
-        variables, extra, seed, index = map(int, own.groups())
-        return Source(1, variables, index, extra, None, seed)
-    if source_id not in sources():
+def planned_as(source_id: object) -> Planned:
+    new = re.fullmatch(r"own-(\d{1,2})-(\d{1,7})-(\d+)-(\d+)", str(source_id))
+    if new:
+        variables, extra, seed, index = map(int, new.groups())
+        return Planned(1, variables, index, extra, None, seed)
+    if source_id not in planned_problems():
         raise InputError("render needs StateBench's own problems, with their source_example_id.")
-    return sources()[str(source_id)]
+    return planned_problems()[str(source_id)]
 
 
-def _cell(design: int, n: int) -> Iterator[Source]:
+def _cell(design: int, n: int) -> Iterator[Planned]:
     filler_rng = stream("filler-plan", "test", design, n)
     if design == 0:
         settings = [None, *((level, p) for p in (0.25, 0.5, 0.75, 0.9) for level in LEVELS)]
         for index, filler in enumerate(_spread(settings, _SOURCES_PER_CELL, filler_rng)):
-            yield Source(design, n, index, 32, filler)
+            yield Planned(design, n, index, 32, filler)
         return
     lengths = _spread(_BUCKETS, _SOURCES_PER_CELL, stream("assignment-plan", "test", design, n))
     levels = {
@@ -85,7 +86,7 @@ def _cell(design: int, n: int) -> Iterator[Source]:
     }
     for index, length in enumerate(lengths):
         filler = (next(levels[length]), 0.25) if design == 3 else None
-        yield Source(design, n, index, length, filler)
+        yield Planned(design, n, index, length, filler)
 
 
 def _spread(settings: Sequence[T], total: int, rng: random.Random) -> list[T]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count, cycle, islice
 
-from ...errors import InputError
 from ...rows import Row
-from ..formats.schema import STATEMENTS, Format
+from ..formats.schema import NUM_VALUES, STATEMENTS, Format
 from .choices import Claims
-from .plan import NUM_VALUES, Filler, stream
+from .plan import Filler, stream
 from .traces import COPY, Assignment, Trace
 
 
@@ -20,13 +19,14 @@ def write_prompt(
     base = form.base or form
     rng = stream("surface", source_id, base.name)
     # What a variant or a weighted template draws must not move the base's filler or choices.
-    aside = stream("variant", source_id, base.name)
+    variant_rng = stream("variant", source_id, base.name)
     n = len(trace.final_state) - 1
-    names, values = _names(base, n, rng), surface_values(base, rng)
+    names = base.names(n, rng)
+    values = base.value_words(rng)
     if (form.variables, form.variable_selection) != (base.variables, base.variable_selection):
-        names = _names(form, n, aside)
+        names = form.names(n, variant_rng)
     if (form.values, form.value_selection) != (base.values, base.value_selection):
-        values = surface_values(form, aside)
+        values = form.value_words(variant_rng)
     names.append(form.temporary_variable)
     facts = {"num_variables": n, "num_values": NUM_VALUES, "complexity": trace.family}
     facts["num_assignments"] = len(trace.assignments)
@@ -42,37 +42,31 @@ def write_prompt(
             **facts,
         )
 
-    lines = [statement(form.pick(STATEMENTS[s.kind], aside), s) for s in trace.assignments]
-    separator, filler_count = form.instruction_separator, 0
+    lines = [statement(form.pick(STATEMENTS[s.kind], variant_rng), s) for s in trace.assignments]
+    program = form.instruction_separator.join(lines)
+    filler_count = 0
     if filler:
         level, proportion = filler
         others = len(lines) + 1 + ("answer_prompt" in base.templates)
         filler_count = max(1, round(others * proportion / (1 - proportion)))
         width = round(sum(map(len, lines)) / len(lines))
-        notes = _filler(form, f"filler_{level}", width, names, values, rng, aside, facts)
-        lines, separator = _interleave(lines, list(islice(notes, filler_count)), rng), "\n"
-
-    listed = f"{', '.join(names[:-1])}, and {names[-1]}"
-    blocks = {"program": separator.join(lines)} | {
-        key: form.fill(key, aside, query_variables=listed, **facts)
-        for key in ("task_description", "answer_prompt")
-        if key in form.templates
-    }
-    prefix = form.block_separator.join(filter(None, map(blocks.get, form.prompt_blocks)))
+        notes = _filler(form, f"filler_{level}", width, names, values, rng, variant_rng, facts)
+        program = "\n".join(_interleave(lines, list(islice(notes, filler_count)), rng))
+    prefix = form.prompt(program, names, variant_rng, facts)
 
     # One pattern for each register across all answers, or the phrasing would tell them apart.
-    patterns = [form.pick("state_assertion", aside) for _ in names]
+    patterns = [form.pick("state_assertion", variant_rng) for _ in names]
     answers = [
         form.completion_separator.join(
             pattern.format(variable=names[register], value=values[value], **facts)
-            for pattern, (register, value) in zip(patterns, own, strict=False)
+            for pattern, (register, value) in zip(patterns, clauses, strict=False)
         )
-        for own in claims
+        for clauses in claims
     ]
     choices = answers.copy()
     rng.shuffle(choices)
     return {
-        "prefix": f"{prefix}\n" if form.trailing_newline else prefix,
+        "prefix": prefix,
         "choices": choices,
         "correct_choice_index": choices.index(answers[0]),
         "completion": answers[0],
@@ -85,20 +79,6 @@ def write_prompt(
     }
 
 
-def _names(form: Format, n: int, rng: random.Random) -> list[str]:
-    if len(form.variables) < n:
-        raise InputError(f"{form.name} has {len(form.variables)} variables; a problem needs {n}.")
-    if form.variable_selection == "sample-without-replacement":
-        return rng.sample(form.variables, n)
-    return list(form.variables[:n])
-
-
-def surface_values(form: Format, rng: random.Random) -> list[str]:
-    if form.value_selection == "random-seven-digit":
-        return [str(value) for value in rng.sample(range(1_000_000, 10_000_000), NUM_VALUES)]
-    return list(form.values[:NUM_VALUES])
-
-
 def _filler(
     form: Format,
     key: str,
@@ -106,18 +86,20 @@ def _filler(
     names: list[str],
     values: list[str],
     rng: random.Random,
-    aside: random.Random,
+    variant_rng: random.Random,
     facts: dict[str, object],
 ) -> Iterator[str]:
     uses = form.placeholders(key)
+    # The benchmark draws a name and a value even for some templates that show neither.
+    draws = uses != {"filler_dots"} and ("filler_text" not in uses or uses & {"variable", "value"})
     prose = _prose_lines(form.prose, width, rng)
     for index in count(1):
         fields: dict[str, object] = {"filler_dots": "." * width, "filler_index": index}
         if "filler_text" in uses:
             fields["filler_text"] = next(prose)
-        if uses != {"filler_dots"} and ("filler_text" not in uses or uses & {"variable", "value"}):
+        if draws:
             fields |= {"variable": rng.choice(names), "value": rng.choice(values)}
-        yield form.fill(key, aside, **fields, **facts)
+        yield form.fill(key, variant_rng, **fields, **facts)
 
 
 def _prose_lines(words: Sequence[str], width: int, rng: random.Random) -> Iterator[str]:
@@ -134,5 +116,6 @@ def _prose_lines(words: Sequence[str], width: int, rng: random.Random) -> Iterat
 def _interleave(statements: list[str], notes: list[str], rng: random.Random) -> list[str]:
     total = len(statements) + len(notes)
     slots = set(rng.sample(range(total), len(statements)))
-    statement, note = iter(statements), iter(notes)
+    statement = iter(statements)
+    note = iter(notes)
     return [next(statement if slot in slots else note) for slot in range(total)]

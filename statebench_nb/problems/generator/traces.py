@@ -1,4 +1,4 @@
-"""A source's assignments, and their rewriting into the four families."""
+"""A planned problem's assignments, and their rewriting into the four families."""
 
 import hashlib
 import math
@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...errors import InputError
-from .plan import NUM_VALUES, Source, stream
+from ..formats.schema import NUM_VALUES
+from .plan import Planned, stream
 
 FAMILIES = ("r-trivial", "aperiodic", "periodic", "solvable")
 CONSTANT, COPY, INCREMENT = range(3)
@@ -39,11 +40,11 @@ class Trace:
         return hashlib.sha256(self.family.encode() + packed).hexdigest()[:20]
 
 
-def periodic_trace(source: Source) -> Trace:
+def periodic_trace(planned: Planned) -> Trace:
     """Opening values, spare loads, then swaps through scratch with resets between them."""
-    rng = stream("semantic", source.id)
-    n = scratch = source.num_variables
-    extra = rng.randint(source.extra_assignments, source.extra_assignments)  # moves the stream
+    rng = stream("semantic", planned.id)
+    n = scratch = planned.num_variables
+    extra = rng.randint(planned.extra_assignments, planned.extra_assignments)  # moves the stream
     resets = min(int(math.exp(rng.uniform(0, math.log(65)))), 64, extra - 3)
     swaps, spare_loads = divmod(extra - resets, 3)
 
@@ -92,7 +93,8 @@ def in_family(periodic: Trace, family: str) -> Trace:
     if family == "r-trivial":
         steps = [Assignment(CONSTANT, s.target, first[s.target]) for s in periodic.assignments]
         return Trace(family, steps, first, first)
-    state, steps = list(first), []
+    state = list(first)
+    steps = []
     for kind, target, argument in periodic.assignments:
         value = state[argument] if kind == COPY else argument
         if kind == COPY and family == "solvable":

@@ -16,7 +16,8 @@ def max_length(config: PreTrainedConfig) -> float:
     """The most tokens that the model accepts. Recurrent and ALiBi models may state no limit."""
     config = text_config(config)
     keys = ("max_position_embeddings", "n_positions", "max_seq_len", "n_ctx", "seq_length")
-    limit = next((n for key in keys if (n := getattr(config, key, None)) and n > 0), math.inf)
+    lengths = (getattr(config, key, None) or 0 for key in keys)
+    limit = next((length for length in lengths if length > 0), math.inf)
     for rope in _rotary(config):
         if rope.get("rope_type") == "dynamic":
             return limit * rope["factor"]

@@ -33,7 +33,8 @@ def on_workers(client: Client, loader: Loader, requests: list[Request]) -> Resul
             client.submit(_score_row, name, r.key, r.tokens, key=f"{name}-{r.key}", priority=-at)
             for at, r in enumerate(requests)
         ]
-        finished, seen = as_completed(futures, loop=client.loop), None
+        finished = as_completed(futures, loop=client.loop)
+        seen = None  # when there last was a worker
         while not finished.is_empty():
             if finished.has_ready():
                 yield next(finished).result()
@@ -92,7 +93,8 @@ class _Resident(WorkerPlugin):
     def _load(self) -> PreTrainedModel:
         while self.files:
             role, files = self.files.popitem()
-            (folder := Path(self.folder.name, role)).mkdir()
+            folder = Path(self.folder.name, role)
+            folder.mkdir()
             for name, content in files.items():
                 (folder / name).write_bytes(content)
             identity = replace(self.loader.identity, **{role: str(folder)})  # type: ignore[arg-type]

@@ -37,7 +37,8 @@ class OneDNN(TorchFunctionMode):
 @cache
 def onednn_is_faster() -> bool:
     """Time both kernels: PyTorch's default is the better on some processors, and slow on others."""
-    x, weight = torch.ones(512, 768), torch.ones(1536, 768)
+    x = torch.ones(512, 768)
+    weight = torch.ones(1536, 768)
 
     def seconds(kernel: Callable[..., Tensor]) -> float:
         return timeit.timeit(lambda: kernel(x, weight), number=1)

@@ -26,14 +26,15 @@ def pick_device(asked: str | None) -> torch.device:
 
 def main_memory(root: Path = Path("/")) -> int:
     """Bytes free: on the machine, and under each limit that a container or a Slurm job sets."""
-    free, groups = [psutil.virtual_memory().available], root / "proc/self/cgroup"
-    for line in groups.read_text().splitlines() if groups.is_file() else ():
+    free = [psutil.virtual_memory().available]
+    groups = root / "proc/self/cgroup"
+    if not groups.is_file():
+        return free[0]
+    for line in groups.read_text().splitlines():
         _, controllers, group = line.split(":", 2)
-        base = root / "sys/fs/cgroup" / controllers
         limit, used = ("limit_in_bytes", "total_rss") if controllers else ("max", "anon")  # v1, v2
-        for folder in (
-            base / name.relative_to("/") for name in (Path(group), *Path(group).parents)
-        ):
+        for name in (Path(group), *Path(group).parents):
+            folder = root / "sys/fs/cgroup" / controllers / name.relative_to("/")
             with suppress(OSError, ValueError):  # no such file, or "max"
                 held = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 free.append(int((folder / f"memory.{limit}").read_text()) - int(held.get(used, 0)))

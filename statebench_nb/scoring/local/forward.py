@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 Logprobs = list[list[float]]
 ATTENTION_CELLS = 2**24  # most query-key pairs held at once, so memory is linear in the prompt
 LOGIT_CELLS = 2**25  # most logits held at once: 128 MB
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
 
 
 def forward(
@@ -24,25 +25,30 @@ def forward(
     """Logits at the positions `keep`, or at the last so many, from the model's own pass."""
     accepted = _arguments(model.__class__)
     # A cache under the wrong name would vanish into **kwargs, and the prompt with it.
-    names = [n for n in ("cache", "past_key_values", "cache_params", "state") if n in accepted]
+    cache_name = next((name for name in _CACHE_NAMES if name in accepted), "")
     if past is not None:
-        inputs[names[0]] = past
+        if not cache_name:
+            raise NotImplementedError("the model takes no cache")
+        inputs[cache_name] = past
     inputs.setdefault("use_cache", True)
-    last = isinstance(keep, int)
     at = slice(-keep, None) if isinstance(keep, int) else torch.tensor(keep, device=model.device)
+    head = model.get_output_embeddings()
     with ExitStack() as hooks:
         if "logits_to_keep" in accepted:
-            inputs["logits_to_keep"] = keep if last else at
-        elif (head := model.get_output_embeddings()) is not None:
+            inputs["logits_to_keep"] = keep if isinstance(keep, int) else at
+        elif head is not None:
             hooks.enter_context(head.register_forward_pre_hook(lambda _, x: x[0][..., at, :]))
         output = model(input_ids=torch.tensor([tokens], device=model.device), **inputs)
-    return output.logits[0, at] if last else output.logits[0], output.get(
-        names[0]
-    ) if names else None
+    logits = output.logits[0]
+    if isinstance(keep, int):  # some models give more than was asked for
+        logits = logits[-keep:]
+    return logits, output.get(cache_name)
 
 
 def read(logits: Tensor, positions: Sequence[int], tokens: Sequence[int]) -> list[float]:
-    for rows in (logits := logits.float()).split(16):  # in place: logits are large
+    """The log-probability of each token at its position. The logits are overwritten."""
+    logits = logits.float()
+    for rows in logits.split(16):  # in place, since they are large
         rows.copy_(rows.log_softmax(-1))
     return logits[list(positions), list(tokens)].tolist()
 

@@ -11,7 +11,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ...errors import NotANumber
-from ...rows import Row
+from ...rows import Row, listed
 from ..requests import Record, Request
 from ..store.shelf import libraries
 from . import cpu
@@ -34,16 +34,23 @@ class _Reply:
 def greedy(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, requests: list[Request]
 ) -> Iterator[tuple[str, Record]]:
-    scorer, longest = Scorer(model), max(requests, key=lambda request: request.length)
+    scorer = Scorer(model)
+    longest = max(requests, key=lambda request: request.length)
     path = scorer.path_for(replace(longest.tokens, choices=[[0] * (longest.new_tokens or 1)]))
     together = scorer.known and path.startswith("tree")
-    stops = getattr(model.generation_config, "eos_token_id", None)
-    ends = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id}
-    waiting, active = requests[::-1], list[_Reply]()
+    stops = {
+        *listed(getattr(model.generation_config, "eos_token_id", None)),
+        tokenizer.eos_token_id,
+    }
+    waiting = requests[::-1]
+    active: list[_Reply] = []
     while waiting or active:
-        batch, held = active, sum(reply.request.length for reply in active)
+        # A step reads one new prompt, if there is room for it; or else advances every reply.
+        batch = active
+        held = sum(reply.request.length for reply in active)
         if waiting and (not active or (together and held + waiting[-1].length <= _HELD_TOKENS)):
-            batch = [_Reply(request := waiting.pop(), list(request.tokens.context))]
+            request = waiting.pop()
+            batch = [_Reply(request, list(request.tokens.context))]
             active = active + batch
         with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
             logits = _shared_step(model, batch) if together else _own_step(model, batch[0], path)
@@ -52,8 +59,9 @@ def greedy(
         for reply, token in zip(batch, logits.argmax(-1).tolist(), strict=True):
             reply.fed = len(reply.tokens)
             reply.tokens.append(token)
-            text, ended = reply.request.cut_at_its_end(_text(tokenizer, reply))
-            if (ended := ended or token in ends) or len(reply.tokens) == reply.request.length:
+            text, began_another = reply.request.cut_at_its_end(_text(tokenizer, reply))
+            ended = began_another or token in stops
+            if ended or len(reply.tokens) == reply.request.length:
                 active = [other for other in active if other is not reply]
                 record = {"generated": text, "cut_off": not ended, "libraries": libraries()}
                 yield reply.request.key, record
@@ -61,12 +69,12 @@ def greedy(
 
 def _text(tokenizer: PreTrainedTokenizerBase, reply: _Reply) -> str:
     """Decoded with the prompt's last token, or a tokenizer may drop the opening space."""
-    own = reply.tokens[len(reply.request.tokens.context) - 1 :]
-    before, text = (tokenizer.decode(part, skip_special_tokens=True) for part in (own[:1], own))
+    tokens = reply.tokens[len(reply.request.tokens.context) - 1 :]
+    before = tokenizer.decode(tokens[:1], skip_special_tokens=True)
+    text = tokenizer.decode(tokens, skip_special_tokens=True).removeprefix(before)
     # A template may have opened the reasoning, and the reader must know that it has not ended.
-    opening = "".join(map(tokenizer.decode, reply.request.tokens.context[-12:]))
-    thinks = opening.rstrip().endswith("<think>")
-    return ("<think>" if thinks else "") + str(text.removeprefix(before))
+    prompts_end = "".join(map(tokenizer.decode, reply.request.tokens.context[-12:]))
+    return f"<think>{text}" if prompts_end.rstrip().endswith("<think>") else text
 
 
 def _own_step(model: PreTrainedModel, reply: _Reply, path: str) -> Tensor:
@@ -81,7 +89,9 @@ def _shared_step(model: PreTrainedModel, batch: list[_Reply]) -> Tensor:
     layers = count()
 
     def attend(query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        layer, outputs, size = next(layers), [], query.shape[2] // len(batch)
+        layer = next(layers)
+        size = query.shape[2] // len(batch)
+        outputs = []
         for reply, q, *new in zip(
             batch, *(x.split(size, 2) for x in (query, key, value)), strict=True
         ):

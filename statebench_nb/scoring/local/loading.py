@@ -50,12 +50,14 @@ class Loader:
         if not isinstance(source, str):
             return source.config
         self.identity.check_unchanged()
-        check_causal(self.identity.label, config := self._fetch(AutoConfig))
+        config = self._fetch(AutoConfig)
+        check_causal(self.identity.label, config)
         return config
 
     def tokenizer(self, release: str = RELEASE) -> PreTrainedTokenizerBase:
         """As its makers published it; or as an earlier release had it, to check its results."""
-        name, commit = self.identity.source, self.identity.commit
+        name = self.identity.source
+        commit = self.identity.commit
         source = copy.deepcopy(self.identity.tokenizer) or (f"{name}@{commit}" if commit else name)
         if release in ("0.2", "0.3"):
             return load_tokenizer(source, self.trust_remote_code)
@@ -79,7 +81,8 @@ class Loader:
         """The model's shape, with no weights."""
         if not isinstance(self.identity.source, str):
             return self.identity.source
-        options = self._options(config := self.config())
+        config = self.config()
+        options = self._options(config)
         known = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
         fetched = known and not known.__module__.startswith("transformers.")
         if fetched or not self.trust_remote_code:  # `from_config` takes it only to fetch code
@@ -109,12 +112,14 @@ class Loader:
         if needs_eager_attention(config):
             options["attn_implementation"] = "eager"
         # A model's own code comes from the weights' commit, unless it is in another repository.
-        if (code := getattr(config, "auto_map", None)) and "--" not in str(code):
+        code = getattr(config, "auto_map", None)
+        if code and "--" not in str(code):
             options["code_revision"] = self.identity.commit
         return options
 
     def _lend(self, work: Callable[[PreTrainedModel], Iterator[T]]) -> Iterator[T]:
-        with for_scoring(model := self.model()):
+        model = self.model()
+        with for_scoring(model):
             yield from work(model)
 
     def _load(self) -> PreTrainedModel:
@@ -123,14 +128,16 @@ class Loader:
                 f"A global PyTorch hook would change the scores stored for {self.identity.label}. "
                 "Remove it, or load the model yourself and pass it with its tokenizer."
             )
-        config, device, dtype = self.config(), pick_device(self.device), getattr(torch, self.dtype)
+        config = self.config()
+        device = pick_device(self.device)
+        dtype = getattr(torch, self.dtype)
         # With accelerate, weights go straight to a GPU, and need no room in main memory.
         quantized = bool(getattr(config, "quantization_config", None))
         direct = (device.type == "cuda" or quantized) and find_spec("accelerate") is not None
         if not quantized:  # whose size depends on whether this machine expands it
             self._check_fit(self.outline(), device, through_main_memory=not direct)
         adapter = adapter_weights(self.identity.adapter) if self.identity.adapter else {}
-        maker = _maker(config, sees=any(".language_model." in key for key in adapter))
+        maker = _maker(config, with_images=any(".language_model." in key for key in adapter))
         options = self._options(config) | ({"device_map": str(device)} if direct else {})
         model, report = self._fetch(maker, dtype=dtype, output_loading_info=True, **options)
         if getattr(model, "_hf_peft_config_loaded", False):  # transformers applied one by itself
@@ -152,7 +159,8 @@ class Loader:
 
     def _convert(self) -> PreTrainedModel:
         """The user's own model; or a copy, if it is in another dtype or on another device."""
-        model, dtype = self.outline(), getattr(torch, self.dtype)
+        model = self.outline()
+        dtype = getattr(torch, self.dtype)
         device = pick_device(self.device) if self.device else model.device
         there = device.type == model.device.type and device.index in (None, model.device.index)
         if model.dtype == dtype and there:
@@ -202,20 +210,19 @@ def _converted(weight: torch.Tensor, device: torch.device, dtype: torch.dtype) -
     return torch.nn.Parameter(cast, requires_grad=False)
 
 
-def _maker(config: PreTrainedConfig, sees: bool = False) -> type[AutoModelForCausalLM]:
+def _maker(config: PreTrainedConfig, with_images: bool = False) -> type[AutoModelForCausalLM]:
     """A causal model that also sees images has another class, and reads text alone as well."""
-    sees = sees or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
+    with_images = with_images or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
     can_see = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    return AutoModelForImageTextToText if sees and can_see else AutoModelForCausalLM
+    return AutoModelForImageTextToText if with_images and can_see else AutoModelForCausalLM
 
 
 def check_causal(label: str, config: PreTrainedConfig) -> None:
     """From the config alone, before any weights are fetched."""
+    head = re.search(r"\w*(Classification|Answering|Choice|Reward)\w*", str(config.architectures))
     if config.is_encoder_decoder:
         kind = "an encoder-decoder"
-    elif head := re.search(
-        r"\w*(Classification|Answering|Choice|Reward)\w*", str(config.architectures)
-    ):
+    elif head:
         kind = f"here a {head[0]}, with another head"
     elif "AutoModelForCausalLM" in getattr(config, "auto_map", ()):
         return
@@ -256,7 +263,9 @@ def for_scoring(model: PreTrainedModel) -> Iterator[None]:
         # Flash attention takes neither float32 nor a mask of its caller's.
         fused = "sdpa" if getattr(model, "_supports_sdpa", True) else "eager"
         safe = fused if "flash" in str(attention) else attention
-        if (safe := "eager" if needs_eager_attention(model.config) else safe) != attention:
+        if needs_eager_attention(model.config):
+            safe = "eager"
+        if safe != attention:
             undo.callback(setattr, model.config, "_attn_implementation", attention)
             model.set_attn_implementation(safe)
         undo.enter_context(patch.dict(os.environ, TRITON_F32_DEFAULT="ieee"))

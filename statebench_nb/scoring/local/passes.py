@@ -52,7 +52,8 @@ def _from_copies(
         raise NotImplementedError("the model returns no cache")
     scored = []
     for choice in row.choices:
-        values, past = read(last.clone(), [0], choice[:1]), copy.deepcopy(prompt)
+        values = read(last.clone(), [0], choice[:1])
+        past = copy.deepcopy(prompt)
         for start, piece in _pieces(choice[:-1], choice_step):
             logits, past = forward(model, piece, len(piece), past)
             values += read(logits, range(len(piece)), choice[start + 1 :][: len(piece)])

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -27,7 +28,8 @@ T = TypeVar("T")
 # Largest difference from plain passes in one token's log-probability. A model whose own rounding
 # is larger gets a multiple of that, up to a cap that every wrong path exceeds.
 TOLERANCE = {torch.float32: 5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
-_NOISE_TIMES, _NOISE_CAP = 8, 0.1
+_NOISE_TIMES = 8
+_NOISE_CAP = 0.1
 # Their configs state every window, and the test suite checks them at length.
 KNOWN = {"llama", "qwen2", "qwen3", "gpt2", "gpt_neox", "granite"}
 # A plain pass can take memory in the square of its length, so longer rows are not audited.
@@ -39,7 +41,8 @@ class Scorer:
     """Checks each path on a short probe, and for unknown architectures on their longest row."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        self.model, self.config = model, model.config
+        self.model = model
+        self.config = model.config
         self.tolerance = TOLERANCE[model.dtype]
         stock = model.__module__.startswith("transformers.") and not is_patched(model)
         self.known = self.config.model_type in KNOWN and stock
@@ -66,7 +69,8 @@ class Scorer:
     def __call__(self, row: Encoded) -> tuple[Logprobs, str]:
         """Each choice's token log-probabilities, and the name of the path that gave them."""
         for path in self._candidates(row):
-            if scored := self._attempt(path, row):
+            scored = self._attempt(path, row)
+            if scored:
                 if self._audit(path, row, scored):
                     return scored, path
                 self.trusted[path] = False
@@ -93,12 +97,13 @@ class Scorer:
         return next(self._candidates(row), "plain")
 
     def _together(self, batch: dict[str, Encoded]) -> Iterator[tuple[str, Row]]:
-        keys, rows = list(batch), list(batch.values())
+        keys = list(batch)
+        rows = list(batch.values())
         path = self.path_for(rows[0])
         results = token_trees.score(self.model, rows, self.budget, self.known)
         while done := self._tried(path, lambda: next(results, None)):
             number, scored = done
-            if not np.isnan(np.concatenate(scored)).any():  # or else it may be a neighbour's
+            if not np.isnan(np.concatenate(scored)).any():  # a NaN may be a neighbour's
                 yield keys[number], self._record(batch.pop(keys[number]), scored, path)
         for key, row in batch.items():
             yield key, self.record(row)
@@ -154,8 +159,11 @@ class Scorer:
     def _agrees(self, scored: Logprobs | None, expected: Logprobs, row: Encoded) -> bool:
         if scored is None:
             return False
-        if (gap := _gap(scored, expected)) <= self.tolerance or not gap <= _NOISE_CAP:
-            return gap <= self.tolerance
+        gap = _gap(scored, expected)
+        if gap <= self.tolerance:
+            return True
+        if math.isnan(gap) or gap > _NOISE_CAP:
+            return False
         with _rounded_otherwise(self.model):
             return gap <= _NOISE_TIMES * _gap(self._plain(row), expected)
 
@@ -165,12 +173,15 @@ class Scorer:
             return self._tried(path, lambda: PATHS[name](self.model, row), last_chance=True)
         # Beside a neighbour, and the probe in pieces, so that the checks cover both.
         rows = [row] if self.known and row is not self.probe else [row, _NEIGHBOUR]
-        while True:
-            budget = min(self.budget, 24) if row is self.probe else self.budget
-            results, before = token_trees.score(self.model, rows, budget, self.known), self.budget
-            scored = self._tried(path, lambda r=results: dict(r)[0], last_chance=before <= 16)  # type: ignore[misc]
+        while True:  # until memory has sufficed, and so `_tried` has left the budget as it was
+            before = self.budget
+            budget = min(before, 24) if row is self.probe else before
+            results = token_trees.score(self.model, rows, budget, self.known)
+            scored: dict | None = self._tried(
+                path, partial(dict, results), last_chance=before <= 16
+            )
             if self.budget == before:
-                return scored
+                return scored[0] if scored else None
 
     def _tried(self, path: str, work: Callable[[], T], last_chance: bool = False) -> T | None:
         """What `work` gives on the path's kernel, or None. Lack of memory halves the budget."""
@@ -199,7 +210,8 @@ class Scorer:
 def probe(config: PreTrainedConfig) -> Encoded:
     """A short prompt, and choices of one length that branch after two tokens."""
     room = min(architecture.max_length(config), architecture.rescaled_after(config), 32)
-    rng, size = random.Random(0), architecture.text_config(config).vocab_size
+    rng = random.Random(0)
+    size = architecture.text_config(config).vocab_size
     tokens = [rng.randrange(size // 8, size // 2) for _ in range(64)]
     context = tokens[: max(1, math.floor(room) - 10)]
     tails = (tokens[34:42], tokens[42:50], tokens[50:58])

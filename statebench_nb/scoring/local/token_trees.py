@@ -4,8 +4,8 @@ The tree is laid out depth first and fed in pieces. A token attends to its ances
 cannot see another row, and only the ancestors of the next piece need to be remembered.
 """
 
+import math
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -40,17 +40,19 @@ def lay_out(rows: Sequence[Encoded]) -> Tree:
         for r, row in enumerate(rows)
         for c, choice in enumerate(row.choices)
     )
-    path: list[int] = []
+    path: list[int] = []  # the nodes of the last text
     previous: list[int] = []
     for text, r, c in texts:
-        common, first = shared(previous, text), len(tree.tokens)
-        path[common:] = range(first, first + len(text) - common)
+        common = shared(previous, text)
+        first_new = len(tree.tokens)
+        path[common:] = range(first_new, first_new + len(text) - common)
         tree.tokens.extend(text[common:])
         tree.depths.extend(range(common, len(text)))
         tree.ends.extend(path[common:])
         for node in path:
             tree.ends[node] = len(tree.tokens)
-        tree.routes[r][c], previous = path[len(rows[r].context) - 1 :], text
+        tree.routes[r][c] = path[len(rows[r].context) - 1 :]
+        previous = text
     return tree
 
 
@@ -58,32 +60,44 @@ def score(
     model: PreTrainedModel, rows: Sequence[Encoded], budget: int = BUDGET, trim: bool = False
 ) -> Iterator[tuple[int, Logprobs]]:
     """Each row's number and scores, as it finishes. `trim` skips unread work in the last layer."""
-    tree, config = lay_out(rows), text_config(model.config)
-    wanted, finish = defaultdict[int, set[int]](set), {}
-    for r, (row, routes) in enumerate(zip(rows, tree.routes, strict=True)):
-        finish[r] = max(route[-1] for route in routes)
-        for route, choice in zip(routes, row.choices, strict=True):
-            for node, token in zip(route, choice, strict=True):
-                wanted[node].add(token)
-    nodes, found = sorted(wanted), dict[tuple[int, int], float]()
-    most_read = max(1, LOGIT_CELLS // config.vocab_size)
+    tree = lay_out(rows)
+    # An edge is a node, and a token whose log-probability after that node is wanted.
+    edges = [
+        [
+            list(zip(route, choice, strict=True))
+            for route, choice in zip(routes, row.choices, strict=True)
+        ]
+        for row, routes in zip(rows, tree.routes, strict=True)
+    ]
+    wanted = sorted({edge for of_row in edges for of_choice in of_row for edge in of_choice})
+    last_nodes = [max(route[-1] for route in routes) for routes in tree.routes]
+    runner = _Runner(tree, model, trim)
+    logprobs: dict[tuple[int, int], float] = {}
+    for start, stop in _pieces(tree, sorted({node for node, _ in wanted}), model, budget):
+        here = wanted[bisect_left(wanted, (start,)) : bisect_left(wanted, (stop,))]
+        logprobs.update(zip(here, runner.run(start, stop, here), strict=True))
+        for number, last_node in enumerate(last_nodes):
+            if start <= last_node < stop:
+                yield (
+                    number,
+                    [[logprobs[edge] for edge in of_choice] for of_choice in edges[number]],
+                )
+
+
+def _pieces(
+    tree: Tree, read_nodes: list[int], model: PreTrainedModel, budget: int
+) -> Iterator[tuple[int, int]]:
+    """Stretches of about equal length, none with too much attention or too many logits."""
+    most_read = max(1, LOGIT_CELLS // text_config(model.config).vocab_size)
     budget = min(budget, max(16, ATTENTION_CELLS // 4 // (max(tree.depths) + 1)))
-    piece, start = _Piece(tree, model), 0
+    start = 0
     while start < len(tree.tokens):
         left = len(tree.tokens) - start
-        stop, first = start + -(-left // -(-left // budget)), bisect_left(nodes, start)
-        stop = min([stop, *nodes[first + most_read :][:1]])
-        here = nodes[first : bisect_left(nodes, stop)]
-        logits = piece.run(start, stop, [node - start for node in here], trim)
-        if edges := [(i, node, token) for i, node in enumerate(here) for token in wanted[node]]:
-            at, parents, tokens = zip(*edges, strict=True)
-            found.update(
-                zip(zip(parents, tokens, strict=True), read(logits, at, tokens), strict=True)
-            )
-        del logits
-        for r in [r for r, last in finish.items() if start <= last < stop]:
-            paths = zip(tree.routes[r], rows[r].choices, strict=True)
-            yield r, [[found[edge] for edge in zip(*path, strict=True)] for path in paths]
+        stop = start + math.ceil(left / math.ceil(left / budget))
+        one_too_many = bisect_left(read_nodes, start) + most_read
+        if one_too_many < len(read_nodes):
+            stop = min(stop, read_nodes[one_too_many])
+        yield start, stop
         start = stop
 
 
@@ -91,77 +105,112 @@ class _Filled(Exception):
     """Ends a pass once the last layer's keys and values exist, if nothing reads the rest."""
 
 
-class _Piece:
-    """Runs a stretch of the tree, and serves as the model's attention meanwhile."""
+class _Block(NamedTuple):
+    """Queries that attend at once."""
 
-    def __init__(self, tree: Tree, model: PreTrainedModel) -> None:
-        self.tree, self.model = tree, model
+    queries: slice  # within the piece
+    keys: slice | Tensor  # those that any of them sees
+    sees: Tensor  # queries by those keys
+    masks: dict[int, Tensor]  # `sees` as the kernel takes it, for each number of stacked heads
+
+
+class _Runner:
+    """Runs the tree piece by piece, and serves as the model's attention meanwhile."""
+
+    def __init__(self, tree: Tree, model: PreTrainedModel, trim: bool) -> None:
+        self.tree = tree
+        self.model = model
+        self.trimmed_layer = text_config(model.config).num_hidden_layers if trim else None
         self.ends = torch.tensor(tree.ends, device=model.device)
-        self.ancestors = self.ends[:0]
-        self.past: dict[int, tuple[Tensor, Tensor]] = {}
+        self.ancestors = self.ends[:0]  # the earlier nodes that this piece can see
+        self.past: dict[int, tuple[Tensor, Tensor]] = {}  # their keys and values, by layer
 
-    def run(self, start: int, stop: int, reads: list[int], trim: bool) -> Tensor | None:
-        device, layers = self.model.device, text_config(self.model.config).num_hidden_layers
+    def run(self, start: int, stop: int, edges: list[tuple[int, int]]) -> list[float]:
+        """The log-probabilities of these edges, whose nodes lie from `start` to before `stop`."""
+        device = self.model.device
         nodes = torch.cat([self.ancestors, torch.arange(start, stop, device=device)])
-        ends, size = self.ends[nodes], _BLOCK if device.type == "cpu" else stop - start
-        self.blocks, self.masks = [], dict[tuple[int, int], Tensor]()
-        for low in range(start, stop, size):
-            queries = torch.arange(low, min(low + size, stop), device=device)[:, None]
-            keys = ((nodes <= queries[-1]) & (ends > low)).nonzero()[:, 0]
-            sees = (nodes[keys] <= queries) & (queries < ends[keys])
-            self.blocks.append((slice(low - start, low - start + len(queries)), _index(keys), sees))
-        self.kept = (ends > stop).nonzero()[:, 0]
-        self.ancestors, self.layer = nodes[self.kept], 0
-        self.last, self.reads = layers if trim else None, reads
+        self.blocks = list(self._blocks(nodes, start, stop))
+        self.kept = (self.ends[nodes] > stop).nonzero()[:, 0]  # for the next piece
+        self.ancestors = nodes[self.kept]
+        self.reads = sorted({node - start for node, _ in edges})
+        self.layer = 0
+        tokens = self.tree.tokens[start:stop]
         positions = torch.tensor([self.tree.depths[start:stop]], device=device)
         with ExitStack() as undo:
             undo.enter_context(attending(self.model, self.attend))
-            if trim and reads:
-                _only_at(self.model, layers, reads, stop - start, undo)
+            if self.trimmed_layer and self.reads:
+                _only_at(self.model, self.trimmed_layer, self.reads, len(tokens), undo)
             try:
-                inputs = {"position_ids": positions, "use_cache": False}
-                return forward(self.model, self.tree.tokens[start:stop], reads or [0], **inputs)[0]
+                logits, _ = forward(
+                    self.model, tokens, self.reads or [0], position_ids=positions, use_cache=False
+                )
             except _Filled:
-                return None
+                return []
+        at = [bisect_left(self.reads, node - start) for node, _ in edges]
+        return read(logits, at, [token for _, token in edges])
+
+    def _blocks(self, nodes: Tensor, start: int, stop: int) -> Iterator[_Block]:
+        """A node sees itself and its ancestors: those before it whose descendants reach it."""
+        ends = self.ends[nodes]
+        size = _BLOCK if nodes.device.type == "cpu" else stop - start
+        for first in range(start, stop, size):
+            end = min(first + size, stop)
+            queries = torch.arange(first, end, device=nodes.device)[:, None]
+            keys = ((nodes < end) & (ends > first)).nonzero()[:, 0]
+            sees = (nodes[keys] <= queries) & (queries < ends[keys])
+            yield _Block(slice(first - start, end - start), _index(keys), sees, {})
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
         self.layer += 1
-        if past := self.past.pop(self.layer, None):
-            key, value = torch.cat([past[0], key], 2), torch.cat([past[1], value], 2)
+        if self.layer in self.past:
+            past_key, past_value = self.past.pop(self.layer)
+            key = torch.cat([past_key, key], 2)
+            value = torch.cat([past_value, value], 2)
         if len(self.kept):
             self.past[self.layer] = key.index_select(2, self.kept), value.index_select(2, self.kept)
-        if self.layer == self.last and not self.reads:
+        trimmed = self.layer == self.trimmed_layer
+        if trimmed and not self.reads:
             raise _Filled
-        (_, heads, length, width), groups = query.shape, key.shape[1]
+        _, heads, length, _ = query.shape
         output = query.new_empty(1, length, heads, value.shape[-1])
-        for number, (at, keys, sees) in enumerate(self.blocks):
-            if self.layer == self.last and at.stop <= self.reads[0]:
-                output[:, at] = 0
-                continue
-            # Heads that share keys become one taller product, which the kernel does faster.
-            if (mask := self.masks.get((number, heads // groups))) is None:
-                mask = query.new_zeros(sees.shape).masked_fill_(~sees, -torch.inf)
-                mask = self.masks[number, heads // groups] = mask.repeat(heads // groups, 1)
-            k, v = (
-                x[:, :, keys] if isinstance(keys, slice) else x.index_select(2, keys)
-                for x in (key, value)
-            )
-            stacked = query[:, :, at].reshape(1, groups, -1, width)
-            attended = scaled_dot_product_attention(stacked, k, v, mask, scale=scale)
-            output[0, at] = attended.reshape(heads, len(sees), -1).transpose(0, 1)
+        for block in self.blocks:
+            if trimmed and block.queries.stop <= self.reads[0]:
+                output[0, block.queries] = 0
+            else:
+                output[0, block.queries] = _attend_in(block, query, key, value, scale)
         return output
+
+
+def _attend_in(
+    block: _Block, query: Tensor, key: Tensor, value: Tensor, scale: float | None
+) -> Tensor:
+    """Heads that share keys become one taller product, which the kernel does faster."""
+    _, heads, _, width = query.shape
+    groups = key.shape[1]
+    stacked = heads // groups
+    if stacked not in block.masks:
+        mask = query.new_zeros(block.sees.shape).masked_fill_(~block.sees, -torch.inf)
+        block.masks[stacked] = mask.repeat(stacked, 1)
+    query = query[:, :, block.queries].reshape(1, groups, -1, width)
+    key, value = (
+        x[:, :, block.keys] if isinstance(block.keys, slice) else x.index_select(2, block.keys)
+        for x in (key, value)
+    )
+    attended = scaled_dot_product_attention(query, key, value, block.masks[stacked], scale=scale)
+    return attended.reshape(heads, len(block.sees), -1).transpose(0, 1)
 
 
 @contextmanager
 def attending(model: PreTrainedModel, attend: Callable[..., Tensor]) -> Iterator[None]:
     """Have `attend(query, key, value, scale)` serve as the model's attention."""
     config = text_config(model.config)
-    own, token = config._attn_implementation, _running.set(attend)
+    before = config._attn_implementation
+    token = _running.set(attend)
     config._attn_implementation = _NAME
     try:
         yield
     finally:
-        config._attn_implementation = own
+        config._attn_implementation = before
         _running.reset(token)
 
 

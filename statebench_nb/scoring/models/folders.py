@@ -38,14 +38,18 @@ def checkpoints(folder: str | Path, tokenizer: TokenizerLike = None) -> list[Any
     >>> [path.name for path in sb.checkpoints(folder.parent)]
     ['checkpoint-10']
     """
-    if not (run := Path(folder).expanduser()).is_dir():
+    run = Path(folder).expanduser()
+    if not run.is_dir():
         raise NotFound(f"The folder {folder} is missing.")
-    models = (path for path in run.glob("*/") if any(path.glob("*config.json")))
-    steps = sorted((int(step[1]), path) for path in models if (step := re.search(STEP, path.name)))
+    steps = []
+    for path in run.glob("*/"):
+        step = re.search(STEP, path.name)
+        if step and any(path.glob("*config.json")):
+            steps.append((int(step[1]), path))
     if not steps:
         raise InputError(f"{folder} has no checkpoints, such as checkpoint-500 or step500.")
     loaded = None if tokenizer is None else load_tokenizer(tokenizer)
-    return [path if loaded is None else (path, loaded) for _, path in steps]
+    return [path if loaded is None else (path, loaded) for _, path in sorted(steps)]
 
 
 def by_name(model: str | Path, revision: str | None, store: Store) -> Identity:
@@ -70,21 +74,22 @@ def in_folder(model: str | Path, store: Store) -> Identity:
             f"{str(model)!r} is neither a folder nor a Hub name such as owner/model. If it was "
             "scored and then deleted, name the revision that `inventory` lists for it."
         )
-    base, vocabulary = _base(folder, store), _tokenizer_folder(folder)
+    base = _base(folder, store)
+    vocabulary = _tokenizer_folder(folder)
     revision = _fingerprint(folder, _read_by_loading, store)
     if vocabulary != folder:
         words = (path for path in model_files(vocabulary) if _TOKENIZER.fullmatch(path.name))
         revision = f"files-{digest(revision, _of_files(words))[:24]}"
     revision = _as_first_stored(revision, partial(_fingerprint, folder, model_files, store), store)
-    own = base or Identity("", "", Shelf(revision, store), str(folder))
+    weights = base or Identity("", "", Shelf(revision, store), str(folder))
     return replace(
-        own,
+        weights,
         label=str(model),
         revision=revision,
         shelf=Shelf(revision, store),
-        tokenizer=str(vocabulary) if _has_tokenizer(vocabulary) else own.tokenizer,
+        tokenizer=str(vocabulary) if _has_tokenizer(vocabulary) else weights.tokenizer,
         adapter=str(folder) if base else None,
-        checks=(*own.checks, partial(_check, str(folder), _stamp(folder))),
+        checks=(*weights.checks, partial(_check, str(folder), _stamp(folder))),
         place=str(folder.resolve()),
     )
 
@@ -184,11 +189,12 @@ def _read_by_loading(folder: Path) -> list[Path]:
 
 
 def _fingerprint(folder: Path, files_in: Callable[[Path], list[Path]], store: Store) -> str:
-    own = _of_files(files_in(folder))
-    if (base := _base(folder, store)) is None:
-        return own
+    of_folder = _of_files(files_in(folder))
+    base = _base(folder, store)
+    if base is None:
+        return of_folder
     under = _fingerprint(Path(base.place), files_in, store) if base.place else base.revision
-    return f"files-{digest(own, under)[:24]}"
+    return f"files-{digest(of_folder, under)[:24]}"
 
 
 def _changed(path: Path) -> tuple[int, ...]:

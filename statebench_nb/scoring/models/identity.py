@@ -52,7 +52,8 @@ def on_hub(model: str, revision: str | None, store: str | Path | None) -> Identi
     name, _, named = str(model).partition("@")
     if named and revision and named != revision:
         raise ModelError(f"{model} names one revision, and revision={revision!r} another.")
-    shelf, revision = Shelf(name, store), named or revision
+    shelf = Shelf(name, store)
+    revision = named or revision
     commit = (None if revision else shelf.pinned()) or _resolve(name, revision or "main")
     return Identity(str(model), commit, shelf, name, commit)
 

@@ -71,7 +71,8 @@ def of_loaded(
     earlier = {key: Shelf(key, store) for key in older}
     if hasattr(model, "hf_device_map"):
         revision = f"weights-{digest(revision, 'dispatched')[:24]}"
-    shelf, fixed = Shelf(revision, store), getattr(model, "is_quantized", False)
+    shelf = Shelf(revision, store)
+    fixed = getattr(model, "is_quantized", False)
     dtype = str(model.dtype).removeprefix("torch.") if fixed else None
     return Identity(
         label,
@@ -90,11 +91,11 @@ def with_tokenizer(
     model: str | Path, tokenizer: PreTrainedTokenizerBase, store: str | Path | None
 ) -> Identity:
     """A name or a folder, read through another tokenizer than its own."""
-    own = by_name(model, None, store)
+    untouched = by_name(model, None, store)
     rules = json.dumps(_of_tokenizer(tokenizer), default=str)
-    parts = own.revision, rules, tokenizer.chat_template, tokenizer.special_tokens_map
+    parts = untouched.revision, rules, tokenizer.chat_template, tokenizer.special_tokens_map
     revision = f"files-{digest(*parts)[:24]}"
-    return replace(own, revision=revision, shelf=Shelf(revision, store), tokenizer=tokenizer)
+    return replace(untouched, revision=revision, shelf=Shelf(revision, store), tokenizer=tokenizer)
 
 
 def _switches(model: PreTrainedModel) -> list[tuple[str, str]]:
@@ -116,7 +117,8 @@ def _switches(model: PreTrainedModel) -> list[tuple[str, str]]:
 
 
 def _of_tokenizer(tokenizer: PreTrainedTokenizerBase) -> list[object]:
-    if backend := getattr(tokenizer, "backend_tokenizer", None):
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend:
         # Each call leaves its padding and truncation behind in the backend; ours uses neither.
         rules = json.loads(backend.to_str()) | {"padding": None, "truncation": None}
     else:

@@ -20,7 +20,8 @@ class OpenAI:
     """Any server with OpenAI's routes. vLLM and SGLang score given text through `echo`."""
 
     def __init__(self, call: Connection, name: str | None) -> None:
-        self.call, self.name = call, name or ""
+        self.call = call
+        self.name = name or ""
         try:
             models = {entry["id"]: entry for entry in call("/v1/models")["data"]}
         except (Refused, Denied, KeyError, TypeError) as error:  # a key may lack the right to list
@@ -38,7 +39,9 @@ class OpenAI:
         self.greedy: Row = {"temperature": 0}
         if listed.get("max_model_len"):  # vLLM and SGLang take the model's own penalty by default
             self.greedy["repetition_penalty"] = 1
-        self.most, self.uncut, self.is_ollama = "max_tokens", 0, False
+        self.length_option = "max_tokens"
+        self.uncut = 0  # bytes in the longest prompt that it is known to have read whole
+        self.is_ollama = False
         with suppress(ModelError, TypeError):
             self.is_ollama = not listed.get("max_model_len") and "models" in call("/api/tags")
 
@@ -67,19 +70,21 @@ class OpenAI:
                 "Through `echo`, a server scores neither a chat nor pmi. Use `answer`."
             )
         texts = [request.prompt, *(request.prompt + request.joiner + c for c in request.choices)]
-        (own, _), *wholes = map(self._echo, texts)
-        cut = min(min(shared(own, tokens), len(tokens) - 1) for tokens, _ in wholes)
+        (prompt, _), *wholes = map(self._echo, texts)
+        cut = min(min(shared(prompt, tokens), len(tokens) - 1) for tokens, _ in wholes)
         logliks = [values[cut:] for _, values in wholes]
-        return {"token_logliks": logliks, "prompt_tokens": len(own), "path": "echo"}
+        return {"token_logliks": logliks, "prompt_tokens": len(prompt), "path": "echo"}
 
     def generated(self, request: Request) -> Record:
         reply = self._completion(request)
-        [choice], read = reply["choices"], (reply.get("usage") or {}).get("prompt_tokens")
+        [choice] = reply["choices"]
+        read = (reply.get("usage") or {}).get("prompt_tokens")
         if request.key and not request.tokens.context:  # no probe, and not counted by us
             self._check_uncut(request, read)
         message = choice["message"] if request.chat else {"content": choice["text"]}
         text, ended = request.cut_at_its_end(message["content"] or "")
-        if thought := message.get("reasoning_content") or message.get("reasoning"):
+        thought = message.get("reasoning_content") or message.get("reasoning")
+        if thought:
             text = f"<think>{thought}" + (f"</think>{text}" if text else "")
         cut_off = not ended and choice.get("finish_reason") == "length"
         return {"generated": text, "cut_off": cut_off, "prompt_tokens": read}
@@ -111,7 +116,7 @@ class OpenAI:
         self.uncut = max(self.uncut, size)
 
     def _completion(self, request: Request) -> Row:
-        options = {"model": self.name, self.most: request.new_tokens, **self.greedy}
+        options = {"model": self.name, self.length_option: request.new_tokens, **self.greedy}
         try:
             if request.chat:
                 return self.call(
@@ -120,7 +125,7 @@ class OpenAI:
             return self.call("/v1/completions", prompt=request.prompt, **options)
         except Refused as error:
             if "max_completion_tokens" in error.body and "max_tokens" in options:
-                self.most = "max_completion_tokens"
+                self.length_option = "max_completion_tokens"
             elif "temperature" in error.body and "temperature" in options:
                 warn(f"{self.name} refuses temperature 0, so its answers are sampled, not greedy.")
                 self.greedy = {}
@@ -133,11 +138,13 @@ class OpenAI:
     def _echo(self, text: str) -> tuple[list[str], list[float]]:
         options = {"echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
         reply = self.call("/v1/completions", model=self.name, prompt=text, **options)
-        [choice], usage = reply["choices"], reply["usage"]
-        tokens, values = choice["logprobs"]["tokens"], choice["logprobs"]["token_logprobs"]
+        [choice] = reply["choices"]
+        usage = reply["usage"]
+        tokens = choice["logprobs"]["tokens"]
+        values = choice["logprobs"]["token_logprobs"]
         count = usage["prompt_tokens"]
-        whole = len(values) == len(tokens) == count + usage["completion_tokens"]
-        if text not in choice["text"] or not whole:
+        complete = len(values) == len(tokens) == count + usage["completion_tokens"]
+        if text not in choice["text"] or not complete:
             raise Refused("it ignores `echo`, or cuts the prompt.")
         return tokens[:count], values[:count]
 
@@ -163,9 +170,10 @@ class LlamaCpp(OpenAI):
         if request.chat:
             prompt = self._in_template(json.loads(prompt), at_answer=len(request.choices) > 0)
         texts = [prompt, *(prompt + request.joiner + choice for choice in request.choices)]
-        own, *wholes = map(self._tokens, texts)
-        marked, plain = self._tokens("a", special=True), self._tokens("a")
-        row = split(own, wholes, marked[: marked.index(plain[0])])
+        of_prompt, *wholes = map(self._tokens, texts)
+        marked = self._tokens("a", special=True)
+        start = marked[: marked.index(self._tokens("a")[0])]
+        row = split(of_prompt, wholes, start)
         if not row.context:
             raise ModelError(
                 "This server's model has no BOS token, so it cannot score without a prompt."
@@ -173,14 +181,15 @@ class LlamaCpp(OpenAI):
         return replace(request, tokens=row, length=row.length, size=row.size)
 
     def scored(self, request: Request) -> Record:
-        row, found = request.tokens, dict[tuple[int, ...], float]()
+        row = request.tokens
+        logprobs: dict[tuple[int, ...], float] = {}  # of each opening of a choice
         for choice in sorted(row.choices):
             for path in (tuple(choice[:n]) for n in range(1, len(choice) + 1)):
-                if path not in found:
+                if path not in logprobs:
                     # The probe starts from an empty cache, so that it always rounds alike.
-                    cached = bool(found or request.key)
-                    found[path] = self._next_token(row.context + [*path[:-1]], path[-1], cached)
-        scored = [[found[tuple(c[:n])] for n in range(1, len(c) + 1)] for c in row.choices]
+                    cached = bool(logprobs or request.key)
+                    logprobs[path] = self._next_token(row.context + [*path[:-1]], path[-1], cached)
+        scored = [[logprobs[tuple(c[:n])] for n in range(1, len(c) + 1)] for c in row.choices]
         return {"token_logliks": scored, "prompt_tokens": row.prompt_tokens, "path": "forced"}
 
     def rendering(self) -> object:

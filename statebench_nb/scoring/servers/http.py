@@ -8,7 +8,8 @@ from typing import Any
 
 from ...errors import ModelError, Unreachable
 
-_RETRIES, _LONGEST_WAIT = 4, 300
+_RETRIES = 4
+_LONGEST_WAIT = 300  # seconds
 
 
 class Refused(ModelError):
@@ -59,15 +60,16 @@ class Connection:
         shown = (
             "its reply is hidden, as a key was sent." if key else shorten(reply.text[:2000], 300)
         )
-        said = f"{self.url}{route} answered {reply.status_code}: {shown}"
+        message = f"{self.url}{route} answered {reply.status_code}: {shown}"
         if reply.status_code == 429 or reply.status_code >= 502:
-            raise Unreachable(f"{said} Finished rows are stored; run again to resume.")
+            raise Unreachable(f"{message} Finished rows are stored; run again to resume.")
         try:
             if reply.status_code == 200:
                 return reply.json()
         except ValueError:
-            said = f"{self.url}{route} did not answer in JSON."
-        (refused := Refused(said)).body = reply.text
+            message = f"{self.url}{route} did not answer in JSON."
+        refused = Refused(message)
+        refused.body = reply.text
         raise refused
 
     def _session(self) -> Any:

@@ -24,8 +24,10 @@ class Served:
     note_on_limit = ""
 
     def __init__(self, call: Connection, name: str | None, concurrency: int) -> None:
-        self.api, self.why_not = api_of(call, name), ""
-        self.limit, self.measured = self.api.limit, self.api.measured
+        self.api = api_of(call, name)
+        self.why_not = ""  # why it cannot score given text, if it cannot
+        self.limit = self.api.limit
+        self.measured = self.api.measured
         # llama.cpp gets one row at a time, so that its prompt stays in the server's cache.
         self.concurrency = 1 if isinstance(self.api, LlamaCpp) else concurrency
         try:
@@ -37,20 +39,20 @@ class Served:
             self.fingerprint = self._chat(_RIVERS, 16)["generated"].rpartition("</think>")[2]
 
     @cached_property
-    def manner(self) -> object:
+    def chat_probe(self) -> object:
         """Its template's text; or else a reply to a chat, and the tokens that it made of that."""
-        self._manner()  # as for the fingerprint
-        return self._manner()
+        self._probe_chat()  # as for the fingerprint
+        return self._probe_chat()
 
     @cached_property
     def cannot_be_told_apart(self) -> str:
         """Why not, if so. Asked once, so that whatever is stored is also checked."""
         if not self.why_not:
             return "" if self._scores_alike() else "gives one text different scores"
-        if "temperature" not in self.api.greedy or self._manner() != self.manner:
+        if "temperature" not in self.api.greedy or self._probe_chat() != self.chat_probe:
             return "gives one question different answers"
-        said = self.manner["generated"] if isinstance(self.manner, dict) else ""
-        return "" if len(said) >= _LEAST_TEXT else "says too little of itself"
+        reply = self.chat_probe["generated"] if isinstance(self.chat_probe, dict) else ""
+        return "" if len(reply) >= _LEAST_TEXT else "says too little of itself"
 
     def score(self, requests: list[Request]) -> Results:
         if self.why_not:
@@ -65,7 +67,8 @@ class Served:
 
     def _each(self, work: Callable[[Request], Record], requests: list[Request]) -> Results:
         """In rounds. Between two, nothing is in flight, and the server is checked."""
-        pool, steady = ThreadPoolExecutor(self.concurrency), not self.cannot_be_told_apart
+        pool = ThreadPoolExecutor(self.concurrency)
+        steady = not self.cannot_be_told_apart
         chats = any(request.chat for request in requests)
         try:
             for start in range(0, len(requests), self.concurrency):
@@ -83,7 +86,7 @@ class Served:
         """Retries can bridge a restart, after which another model may answer at this address."""
         same = self.why_not or self._scores_alike()
         if same and (chats or self.why_not):
-            same = any(self._manner() == self.manner for _ in range(3))
+            same = any(self._probe_chat() == self.chat_probe for _ in range(3))
         if not same:
             raise ModelError(
                 f"The model at {self.api.call.url} has changed. Run again to score the new one."
@@ -101,7 +104,7 @@ class Served:
         [values] = _understood(self.api.scored, self.measured(_PROBE))["token_logliks"]
         return [round(value, 3) for value in values]
 
-    def _manner(self) -> object:
+    def _probe_chat(self) -> object:
         if not self.why_not and isinstance(self.api, LlamaCpp):
             return self.api.rendering()
         try:

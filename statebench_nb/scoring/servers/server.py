@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...errors import ModelError, note
-from ...rows import digest, whole
+from ...rows import digest, require_whole
 from ..models.identity import Identity
 from ..store.shelf import Shelf, Unstored
 from .http import Connection
@@ -34,7 +34,7 @@ class Server:
         concurrency: int = 4,
         timeout: float = 600,
     ) -> None:
-        whole(1, concurrency=concurrency)
+        require_whole(1, concurrency=concurrency)
         parts = urlsplit(str(url))
         if parts.username or parts.password or parts.query:
             raise ModelError(
@@ -43,8 +43,10 @@ class Server:
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ModelError("A server's address looks like http://localhost:8080.")
         self.url = str(url).rstrip("/").removesuffix("/v1")
-        self.model, self.concurrency = model, concurrency
-        self.key_variable, self.timeout = key_variable, timeout
+        self.model = model
+        self.key_variable = key_variable
+        self.concurrency = concurrency
+        self.timeout = timeout
 
     def __repr__(self) -> str:
         return f"{self.model or 'server'}@{urlsplit(self.url).netloc}"
@@ -57,7 +59,8 @@ class Server:
         revision = f"server-{digest(served.api.reported, served.fingerprint)[:24]}"
         label = f"{served.api.name}@{urlsplit(self.url).netloc}"
         shelf = Shelf(revision, store)
-        if why := served.cannot_be_told_apart:
+        why = served.cannot_be_told_apart
+        if why:
             note(f"{label} {why}, so it cannot be told from its successor, and nothing is stored.")
             return Identity(
                 label, revision, Unstored(), served, dtype="server", earlier={revision: shelf}
@@ -68,5 +71,5 @@ class Server:
             shelf,
             served,
             dtype="server",
-            chat_fingerprint=lambda: digest(served.manner),
+            chat_fingerprint=lambda: digest(served.chat_probe),
         )

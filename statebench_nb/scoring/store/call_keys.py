@@ -19,7 +19,8 @@ def keys_of_call(
     """The call's key, then its older one. Neither, if its code cannot be known."""
     given = [arguments, function.__defaults__, function.__kwdefaults__]
     typed = json.dumps(_typed(given))
-    if (source := _source(function)) is None:
+    source = _source(function)
+    if source is None:
         return []
     syntax = ast.parse(source)
     older = _tree(syntax), _as_in_release_0_2(given)
@@ -31,15 +32,16 @@ def keys_of_call(
 
 def _source(function: FunctionType) -> str | None:
     """Its text, if that is what runs. Bytecode is no key, since it differs between Pythons."""
-    name, why = function.__name__, "cannot be read"
+    name = function.__name__
+    why = "cannot be read"
     with suppress(OSError, SyntaxError):
         if name != "<lambda>":  # two on one line would have the same source
-            own = textwrap.dedent(inspect.getsource(function))
+            source = textwrap.dedent(inspect.getsource(function))
             # A module is compiled whole, and a notebook's cell statement by statement.
-            for text in (own, "".join(inspect.findsource(function)[0])):
+            for text in (source, "".join(inspect.findsource(function)[0])):
                 compiled = _within(compile(text, name, "exec", dont_inherit=True))
                 if _behaviour(function.__code__) in map(_behaviour, compiled):
-                    return own if own.lstrip().startswith(("@", f"def {name}")) else None
+                    return source if source.lstrip().startswith(("@", f"def {name}")) else None
             why = "has changed since it was imported (reload it)"
     note(f"The source of {name} {why}, so its table is not stored.")
     return None

@@ -64,7 +64,8 @@ def _count_tables(files: list[Path]) -> int:
 
 def remove(model: str, store: str | Path | None) -> pd.Series:
     """Remove one model's results, named as in `inventory` or by its revision. Other files stay."""
-    table, place = inventory(store), str(Path(model).expanduser().resolve())
+    table = inventory(store)
+    place = str(Path(model).expanduser().resolve())
     named = table[table.model.isin([model, place]) | (table.revision == model)]
     if len(named) != 1:
         several = f"Name one of its revisions: {', '.join(named.revision)}."
@@ -83,7 +84,8 @@ def remove(model: str, store: str | Path | None) -> pd.Series:
 
 def merge(other: Path, store: str | Path | None) -> int:
     """Copy in the results that this store lacks, and count their files. Names are not copied."""
-    root, theirs = Shelf("", store).folder, inventory(other)
+    root = Shelf("", store).folder
+    theirs = inventory(other)
     if theirs.empty:
         raise InputError(
             f"{other} holds no stored results. Name the folder that has one for each model."

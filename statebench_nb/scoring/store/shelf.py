@@ -88,7 +88,8 @@ class Shelf:
     def beside(self, subfolder: str, schema: pa.Schema) -> "Shelf":
         """A shelf for another kind of record of the same model."""
         other = copy.copy(self)
-        other.schema, other.folders = schema, [folder / subfolder for folder in self.folders]
+        other.schema = schema
+        other.folders = [folder / subfolder for folder in self.folders]
         other.folder = other.folders[0]
         return other
 
@@ -146,7 +147,8 @@ class Shelf:
 
     def compact(self) -> None:
         """Merge all small files into one."""
-        if loose := parts_in(self.folder, "[01]"):
+        loose = parts_in(self.folder, "[01]")
+        if loose:
             self.merge(loose, level=2)
 
     def _write(self, table: pa.Table, level: int) -> None:
@@ -159,7 +161,8 @@ class Unstored(Shelf):
     lasts = False
 
     def __init__(self, schema: pa.Schema = SCHEMA) -> None:
-        self.schema, self.records = schema, dict[str, Row]()
+        self.schema = schema
+        self.records: dict[str, Row] = {}
 
     def look_up(self, keys: Sequence[str]) -> pa.Table:
         return pa.Table.from_pylist([self.records.get(key, {}) for key in keys], self.schema)

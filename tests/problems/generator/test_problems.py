@@ -10,7 +10,7 @@ import pytest
 
 import statebench_nb as sb
 from statebench_nb.problems.formats.wording import find_format
-from statebench_nb.problems.generator.plan import sources
+from statebench_nb.problems.generator.plan import planned_problems
 from statebench_nb.problems.generator.regenerate import Problem
 
 
@@ -23,9 +23,9 @@ def test_every_reference_vector(shared):
     wording = shared / "statebench/formats"
     forms = {name: find_format(name, wording) for name in vectors.format.unique()}
     for (source_id, family), group in vectors.groupby(["source_example_id", "family"]):
-        problem = Problem(sources()[source_id], family)
+        problem = Problem(planned_problems()[source_id], family)
         for vector in group.itertuples():
-            row = problem.row(forms[vector.format], problem.source.filler, wording, "original")
+            row = problem.row(forms[vector.format], problem.planned.filler, wording, "original")
             assert (row["example_id"], row["instance_id"]) == (
                 vector.example_id,
                 vector.instance_id,
@@ -43,7 +43,7 @@ def test_the_committed_digests():
     digests = pd.read_csv(Path(__file__).with_name("digests.csv"), dtype=str)
     assert len(digests) == 40
     for vector in digests.itertuples():
-        problem = Problem(sources()[vector.source_example_id], vector.family)
+        problem = Problem(planned_problems()[vector.source_example_id], vector.family)
         states = "|".join(
             " ".join(map(str, s)) for s in (problem.trace.final_state, *problem.wrong)
         )
@@ -86,7 +86,7 @@ def test_a_cap_needs_lengths_or_a_tokenizer(sample, tiny_folder):
 
 def test_long_problems_are_made_only_when_asked_for():
     assert sb.generate("integer-code", max_assignments=20).num_assignments.max() <= 20
-    source = next(s for s in sources().values() if s.extra_assignments == 64000)
+    source = next(s for s in planned_problems().values() if s.extra_assignments == 64000)
     seed = dict(source_example_id=source.id, complexity="periodic", formatter="integer-code")
     rows = sb.render(pd.DataFrame([seed]), filler=None)
     assert rows.prefix[0].count("<-") == source.num_assignments
