@@ -17,6 +17,7 @@ from .problems.baselines import baselines
 from .problems.dataset import load_pool
 from .problems.formats.templates import templates
 from .problems.formats.wording import FORMATS, variant
+from .problems.generator.programs import from_programs
 from .problems.generator.regenerate import generate
 from .problems.render import render
 from .problems.sampling import funnel, sample
@@ -57,6 +58,7 @@ __all__ = [
     "factors",
     "figure_folder",
     "flips",
+    "from_programs",
     "funnel",
     "generate",
     "grade",

@@ -68,5 +68,8 @@ def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]
 
 def _in_order_of(mentioned: list[str], answer: list[tuple[str, str]]) -> int:
     """How many pairs of an answer's values come in the order of their first mention."""
+    if len(answer) == 1:  # or with one clause, how many values were mentioned after its own
+        [(_, value)] = answer
+        return len(mentioned) - 1 - mentioned.index(value) if value in mentioned else 0
     in_order = set(combinations(mentioned, 2))
     return sum(pair in in_order for pair in combinations([value for _, value in answer], 2))

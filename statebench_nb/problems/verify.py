@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import REQUIRED, Row, bare, is_index, require
+from ..rows import REQUIRED, Row, bare, is_index, require, text_in
 from .parse import Formats, Reader, readers
 
 
@@ -53,7 +53,7 @@ def _check(row: Row, reader: Reader) -> None:
     answers = [reader.answer(choice) for choice in row["choices"]]
     truths = (
         [[claim] for claim in state.items()]
-        if row.get("query") == "one"
+        if row.get("query") == "one" or text_in(row, "cue")
         else [sorted(state.items())]
     )
     right = [i for i, answer in enumerate(answers) if sorted(answer) in truths]

@@ -25,7 +25,7 @@ _RESULTS = "prompt_tokens problems_left_out answer probability margin credit cha
 _LISTS = "logliks null_logliks token_logliks choice_tokens choice_chars choice_bytes"
 _FLAGS = "cut_off correct tie unreadable"
 _OPTIONAL = "asked ask_spec chat_turns bare_prefix generated_outcome"
-_IDENTIFYING = ("instance_id", *SETTINGS, "cut_off")  # no two rows agree in all of these
+_IDENTIFYING = ("instance_id", *SETTINGS, "cue", "cut_off")  # no two rows agree in all of these
 
 
 def load(

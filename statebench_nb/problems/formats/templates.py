@@ -54,6 +54,10 @@ def _described(form: Format) -> Row:
     }
 
 
+def answer_leads_with_name(form: Format) -> bool:
+    return _name_leads(_text(form, "state_assertion"))
+
+
 def _name_leads(text: str) -> bool:
     return "name" in re.findall(_SLOT, text)[0]
 
