@@ -1,4 +1,4 @@
-"""Time the steps that need no model: the pool, 50,000 stored rows, and a large spread."""
+"""Time the steps that need no model: the pool, stored rows, and a large spread and contrast."""
 
 import resource
 import tempfile
@@ -28,8 +28,18 @@ def large_spread() -> None:
     print(f"spread on them: {time.perf_counter() - start:.1f} s, {memory:.1f} GB in all")
 
 
+def large_contrast() -> None:
+    levels = {"model": ["a", "b"], "formatter": ["x", "y"], "instance_id": range(62_500)}
+    table = pd.MultiIndex.from_product([*levels.values(), range(4)], names=[*levels, "order"])
+    table = table.to_frame(index=False).assign(f1=np.random.default_rng(0).random(len(table)))
+    start = time.perf_counter()
+    sb.contrast(table, "f1", over="order", model=("a", "b"), formatter=("x", "y"))
+    print(f"contrast on {len(table):,} rows: {time.perf_counter() - start:.1f} s")
+
+
 def main() -> None:
     large_spread()
+    large_contrast()
     start = time.perf_counter()
     pool = sb.load_pool()
     print(f"The pool of {len(pool):,} rows: {time.perf_counter() - start:.1f} s")

@@ -2,6 +2,7 @@
 
 from .analysis.answer_tokens import answer_tokens
 from .analysis.captions import caption
+from .analysis.contrasts import average, contrast
 from .analysis.factors import factors, positions
 from .analysis.grading import grade
 from .analysis.power import power, problems_needed
@@ -48,10 +49,12 @@ __all__ = [
     "answer",
     "answer_tokens",
     "ask",
+    "average",
     "baselines",
     "caption",
     "checkpoints",
     "compare",
+    "contrast",
     "estimate",
     "export",
     "export_task",

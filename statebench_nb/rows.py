@@ -20,13 +20,15 @@ SCORED = (
     *("model", "revision", "dtype", "joiner", "logliks", "prompt_tokens", "choice_tokens"),
     *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "ended", "unchecked"),
 )
-GRADED = ("answer", "correct", "tie", "probability", "margin", "credit", "chance", "rule")
+GRADED = (
+    *("answer", "correct", "tie", "probability", "margin", "advantage", "credit", "chance", "rule"),
+)
 # Scores that differ in one of these answer different questions, so each splits every table.
 SETTINGS = (
-    *("model", "formatter", "complexity", "condition", "asked", "vary", "query", "order", "shots"),
+    *("model", "formatter", "complexity", "condition", "asked", "order", "shots"),
     *("rule", "joiner", "dtype", "source", "wording", "dataset_revision", "revision"),
 )
-DEFAULTS = {"asked": "plain", "vary": "values", "query": "all"}  # for rows that do not say
+DEFAULTS = {"asked": "plain"}  # for rows that do not say
 # Text that a spreadsheet would run. A plain number is harmless.
 FORMULA = re.compile(r"(?!-\d*\.?\d+\Z)(\s*[=+\-@]|[\t\r])")
 MAX_PROMPT = 20_000_000  # characters; a ruler prompt of 64,000 assignments has under 4 million
@@ -120,8 +122,7 @@ def without_results(rows: pd.DataFrame) -> pd.DataFrame:
     if "model" in rows and ("logliks" in rows or "cut_off" in rows):
         graded = [*GRADED, "unreadable"] if "rule" in rows else []
         rows = rows.drop(columns=[*SCORED, *graded], errors="ignore")
-    of_statebench = [] if "source_example_id" in rows else ["vary", "query"]
-    return rename_clashes(rows, [*SCORED, "correct", "rule", *of_statebench])
+    return rename_clashes(rows, [*SCORED, "correct", "rule"])
 
 
 def rename_clashes(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:

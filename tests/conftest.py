@@ -24,7 +24,8 @@ def private_folders(tmp_path, monkeypatch):
     """No test writes to the user's store or to the committed figures."""
     monkeypatch.setenv("STATEBENCH_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("STATEBENCH_FIGURES", str(tmp_path / "figures"))
-    yield
+    with matplotlib.rc_context():  # a notebook that runs in this process sets a style
+        yield
     plt.close("all")
     # Scoring ends with a collection, which would walk all that earlier tests have imported.
     gc.collect()

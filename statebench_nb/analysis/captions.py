@@ -29,8 +29,6 @@ _SETTINGS: dict[str, tuple[str, list[object]]] = {
     "complexity": ("Family: {}", ["r-trivial"]),
     "condition": ("Condition: {}", ["original"]),
     "asked": ("Asked: {}", ["plain"]),
-    "vary": ("Wrong choices vary the {}", ["values"]),
-    "query": ("Variables asked for: {}", ["all"]),
     "shots": ("Solved examples: {}", []),
     "order": ("Order of the choices: {}", [0]),
     "dtype": ("Computed in {}", ["float32"]),

@@ -30,6 +30,8 @@ def factors(
     ['True', 'True']
     """
     names = listed(columns) or list(FACTORS)
+    if not columns and require(scores).columns.intersection(names).empty:
+        raise InputError("Only the formats of `reformat`'s grid have factors of their own.")
     scores = require(scores, ["formatter", *names])
     has_no_levels = (scores.formatter == USUAL) & (scores[names[0]].fillna("") == "")
     scores = scores[~has_no_levels]

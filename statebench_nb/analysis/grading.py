@@ -19,8 +19,9 @@ _COUNTED = {"shared": "credit", "probability": "probability", "margin": "margin"
 def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
     """`scores` with each row's `answer`, and whether it is `correct` or a `tie`. A tie is wrong.
 
-    Also added are `chance`, the `rule`, the right choice's `probability` among the choices, and
-    its `margin`, which is its log-odds.
+    Also added are `chance`, the `rule`, and three measures of the right choice: its `probability`
+    among the choices; its `margin`, which is its log-odds; and its `advantage`, which is its
+    log-likelihood minus the mean of the wrong ones'.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -159,6 +160,8 @@ def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     tie = is_best.sum(axis=1) > 1
     right_is_best = is_best[is_right]
     of_wrong = np.logaddexp.reduce(sums, axis=1, where=~is_right, initial=-np.inf)
+    is_wrong = distinct & ~is_right
+    mean_of_wrong = sums.sum(axis=1, where=is_wrong) / np.maximum(is_wrong.sum(axis=1), 1)
     log_odds = sums[is_right] - of_wrong
     grades = pd.DataFrame(
         {
@@ -167,6 +170,7 @@ def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
             "tie": tie,
             "probability": np.exp(-np.logaddexp(0, -log_odds)),
             "margin": log_odds,
+            "advantage": sums[is_right] - mean_of_wrong,
             "chance": 1 / distinct.sum(axis=1),
         }
     )

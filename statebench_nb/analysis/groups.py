@@ -43,7 +43,8 @@ def refuse_duplicates(group: pd.DataFrame, *columns: str) -> None:
     if len(repeated):
         raise InputError(
             f"Duplicate {columns[0]}: {describe(group, repeated[0])} appears more than once. Drop "
-            "the copy, or name the column that tells the rows apart in by=."
+            "the copy, or name the column that tells the rows apart in by=. To average a problem's "
+            "rows, use `average` or `contrast`."
         )
 
 

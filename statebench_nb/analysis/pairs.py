@@ -51,8 +51,7 @@ def matched(
 ) -> Iterator[Matched]:
     """For each model and setting, the rows whose column `on` (or whose rule) is one of `sides`."""
     if on == "rule":
-        parts = [as_graded(_under(require(scores), side), side) for side in map(str, sides)]
-        graded = pd.concat(parts, ignore_index=True)
+        graded = under_rules(require(scores), sides)
     else:
         graded = as_graded(on_sides(scores, on, sides), rule)
     if on == "complexity" and pair == "instance_id":
@@ -106,6 +105,11 @@ def why_unpaired(matches: list[Matched], a: Side, b: Side, pair: str) -> str:
     if apart:
         return f"{message}, since they differ in {' and '.join(apart)}. To pair them, drop that."
     return f"{message} with the same {pair} and settings."
+
+
+def under_rules(scores: pd.DataFrame, rules: Sequence[Side]) -> pd.DataFrame:
+    parts = [as_graded(_under(scores, rule), rule) for rule in map(str, rules)]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:

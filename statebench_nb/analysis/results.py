@@ -4,7 +4,7 @@ import pandas as pd
 
 ANOVA = "repeated-measures analysis of variance"
 E_VALUE = "e-value"
-METHODS = ("interval", "test", "comparisons")  # the columns that say how a result was found
+METHODS = ("interval", "test", "comparisons", "unit")  # the columns that say how a result was found
 P_COLUMNS = ("p_anytime", "p_exact", "p")  # of those that a row has, the first is valid
 
 # For each of our methods: the columns that can hold its estimate.
@@ -42,8 +42,8 @@ def is_result(table: pd.DataFrame) -> bool:
 
 def estimates(table: pd.DataFrame) -> list[str | None]:
     """For each row, the column that its `low` and `high` belong to."""
-    methods = zip(_texts(table, "test"), _texts(table, "interval"), strict=True)
-    candidates = [_TESTS.get(test) or _INTERVALS.get(interval) or [] for test, interval in methods]
+    methods = zip(*(_texts(table, c) for c in ("test", "interval", "measured")), strict=True)
+    candidates = [_candidates(*method) for method in methods]
     filled = [list(table.columns[row]) for row in table.notna().to_numpy()]
     ours = list(map(_first_of, filled, candidates))
     # A row that was joined on from elsewhere names no method, and is read like its neighbours.
@@ -51,13 +51,42 @@ def estimates(table: pd.DataFrame) -> list[str | None]:
     return [ours[at] or _first_of(columns, usual) for at, columns in enumerate(filled)]
 
 
+def units(table: pd.DataFrame) -> list[str]:
+    """For each row, its estimate's unit. Only `average` and `contrast` give any but a share."""
+    return [unit if unit in ("nats", "as given") else "share" for unit in _texts(table, "unit")]
+
+
 def fractions(table: pd.DataFrame) -> list[str]:
-    """The columns that our methods filled with fractions."""
-    estimated = [column for column in dict.fromkeys(estimates(table)) if column]
+    """The columns that our methods filled with nothing but fractions."""
+    pairs = list(zip(estimates(table), units(table), strict=True))
+    others = {column for column, unit in pairs if unit != "share"}
+    estimated = {column for column, _ in pairs if column} - others
     if (_texts(table, "test") == ANOVA).any():  # its accuracies are often shown without it
-        estimated.append("spread")
+        estimated.add("spread")
     companions = [column for estimate in estimated for column in _COMPANIONS.get(estimate, [])]
     return [column for column in table if column in estimated or column in companions]
+
+
+def titles(table: pd.DataFrame) -> dict[str, list[str]]:
+    """For each column of estimates: what they are, in words, with their unit."""
+    words: dict[str, list[str]] = {}
+    rows = zip(estimates(table), units(table), _texts(table, "measured"), strict=True)
+    for column, unit, measured in dict.fromkeys(rows):
+        if column is None:
+            continue
+        title = column[0].upper() + column[1:]
+        if column == "difference" and measured not in ("", "difference"):
+            title += f" in {measured},"
+        unit = {"share": "points" if column in POINTS else "percent"}.get(unit, unit)
+        title = title.rstrip(",") if unit == "as given" else f"{title} in {unit}"
+        words.setdefault(column, []).append(title)
+    return words
+
+
+def _candidates(test: str, interval: str, measured: str) -> list[str]:
+    if test in _TESTS:
+        return _TESTS[test]
+    return [measured] if measured and interval == "t" else _INTERVALS.get(interval, [])
 
 
 def without_invalid_p(table: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +103,9 @@ def p_values(table: pd.DataFrame) -> pd.Series:
 
 
 def _texts(table: pd.DataFrame, column: str) -> pd.Series:
-    return table[column].map(str) if column in table else pd.Series("", table.index)
+    if column not in table:
+        return pd.Series("", table.index)
+    return table[column].map(lambda cell: cell if isinstance(cell, str) else "")
 
 
 def _first_of(columns: list[str], wanted: list[str]) -> str | None:

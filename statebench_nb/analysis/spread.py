@@ -13,7 +13,7 @@ from .grading import outcomes, refuse_margin
 from .groups import By, caveats, stopped_on_data, tabulated
 from .pairs import matched
 from .results import ANOVA
-from .statistics import LEAST_P, mean_interval
+from .statistics import LEAST_P, mean_test
 
 _DRAWS = 2000
 _PERMUTATIONS = 400
@@ -39,7 +39,8 @@ def spread(
     """Each model's best format minus its worst, beside what noise alone would give.
 
     Noise gives `expected` on average. `p` tests whether all formats are equally hard.
-    `best_held_out` is the best format's accuracy when it is chosen on other problems.
+    `best_held_out` is the best format's accuracy when it is chosen on other problems. Where
+    the formats are alike it can fall below the worst, so it is not printed.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -81,9 +82,9 @@ def spread(
 def rankings(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
     """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
-    `p_format` tests whether that depends on the format. Of the `pairings` of a format for each
-    model, `reversed` put `b` ahead, where shuffled formats give `noise_fewest` to `noise_most`.
-    `same_format_reversed` counts the formats in which `b` is ahead.
+    `p_format` tests whether that depends on the format. `b` is ahead in the formats `reversed_in`,
+    which `same_format_reversed` counts. Of the `pairings` of a format for each model, `reversed`
+    put `b` ahead, where shuffled formats give `noise_fewest` to `noise_most`.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -117,15 +118,9 @@ def rankings(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd
 
 
 def _lead(right_a: pd.DataFrame, right_b: pd.DataFrame) -> Row:
-    from scipy.stats import ttest_1samp
-
     gaps = right_a - right_b
     by_problem = gaps.mean(axis=1)
-    low, high = np.clip(mean_interval(by_problem), -1, 1)
-    if by_problem.nunique() > 1:
-        p = ttest_1samp(by_problem, 0).pvalue
-    else:  # every problem is alike: a sign test
-        p = min(1, 2.0 ** (1 - by_problem.ne(0).sum()))
+    low, high, p = mean_test(by_problem.to_numpy(), (-1, 1))
     return {
         "n": len(gaps),
         "formats": gaps.shape[1],
@@ -137,6 +132,7 @@ def _lead(right_a: pd.DataFrame, right_b: pd.DataFrame) -> Row:
         "least": gaps.mean().min(),
         "most": gaps.mean().max(),
         **_reversals(right_a.to_numpy(), right_b.to_numpy()),
+        "reversed_in": "; ".join(map(str, gaps.columns[gaps.sum() < 0])) or "none",
         "interval": "t",
         "test": "paired t-test",
     }

@@ -21,11 +21,20 @@ def wilson(correct: float, n: float) -> tuple[float, float]:
     return min(float(low), correct / n), max(float(high), correct / n)
 
 
-def mean_interval(values: pd.Series) -> tuple[float, float]:
-    """Student's t interval for a mean. One value gives none."""
+def mean_test(values: np.ndarray, bounds: tuple[float, float] | None) -> tuple[float, float, float]:
+    """A t interval for a mean, and its p against zero."""
     from statsmodels.stats.weightstats import DescrStatsW
 
-    return DescrStatsW(values).tconfint_mean() if len(values) > 1 else (math.nan, math.nan)
+    if bounds:
+        low, high, p = bounded_mean(values, *bounds)
+    elif np.ptp(values) > 1e-12 * np.abs(values).max():
+        sample = DescrStatsW(values)
+        low, high = sample.tconfint_mean()
+        p = sample.ttest_mean()[1]
+    else:  # with no variance to go by there is no interval, and only a sign test
+        low = high = math.nan
+        p = 2.0 ** (1 - len(values)) if values[0] else 1.0
+    return low, high, max(p, LEAST_P)
 
 
 def bounded_mean(values: np.ndarray, least: float, most: float) -> tuple[float, float, float]:

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from ..analysis.groups import keys_of
-from ..analysis.results import POINTS, fractions
+from ..analysis.results import POINTS, fractions, titles
 from ..errors import InputError
 from ..rows import listed, require
 from .colours import Palette, looks, styled
@@ -289,21 +289,23 @@ def _draw_lines(ax: Axes, rows: pd.DataFrame, value: str, colours: dict, markers
 def _scale(ax: Axes, rows: pd.DataFrame, value: str, orient: str) -> None:
     """The axis of the estimates, with what they are to be set against."""
     axis = ax.xaxis if orient == "h" else ax.yaxis
-    title = value.replace("_", " ").capitalize()
+    [title, *others] = titles(rows).get(value) or [value.replace("_", " ").capitalize()]
+    if others:
+        raise InputError(f"One axis cannot show both: {title}; and {others[0]}. Draw them apart.")
     is_fraction = value in fractions(rows)
     if is_fraction and value in POINTS:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:zg}".replace("-", "−"))
-        title += " in points"
     elif is_fraction:
         ax.set(**{f"{axis.axis_name}lim": (-0.03, 1.03)})
         axis.set_ticks(np.linspace(0, 1, 5))
         axis.set_major_formatter(PercentFormatter(1))
+        title = title.removesuffix(" in percent")
         _draw_guesses(ax, rows, orient)
     place = ax.get_subplotspec()
     if orient == "h" or place is None or place.is_first_col():
-        axis.set_label_text(title)
-    if value == "difference":
+        axis.set_label_text(plain(title))
+    if value in ("difference", "advantage"):
         (ax.axvline if orient == "h" else ax.axhline)(0, **GUIDE)
 
 

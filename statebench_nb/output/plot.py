@@ -25,7 +25,7 @@ from .tables import count, spelled
 def accuracy(
     table: pd.DataFrame, ax: Axes | None = None, label: str = "formatter", **options: Any
 ) -> Axes:
-    """An `accuracy` table: a point and interval for each row, with its count at right.
+    """An `accuracy` or `average` table: a point and interval for each row, with its count at right.
 
     Args:
         table: The table to draw.
@@ -35,7 +35,10 @@ def accuracy(
 
     >>> ax = sb.plot.accuracy(sb.accuracy(scores), names={"ruler": "Prose"})
     """
-    table = require(table, ["model", "formatter", label, "n"])
+    table = require(table, ["n"])
+    if "measured" in table:
+        return _of_means(table, label if label in table else None, ax, options)
+    table = require(table, ["model", "formatter", label])
     group = keys_of(table, "model", label)
     if label != "model":
         group.insert(0, "model")
@@ -75,7 +78,7 @@ def accuracy_by(
 def flips(
     table: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **options: Any
 ) -> Axes:
-    """A `flips` table: each paired difference, with the problems that go each way at right.
+    """A `flips` or `contrast` table: each paired difference, with any flips at right.
 
     Args:
         table: The table to draw.
@@ -85,7 +88,10 @@ def flips(
 
     >>> ax = sb.plot.flips(flips)
     """
-    table = require(table, ["a", "b", "only_a", "only_b", *listed(label)])
+    table = require(table, listed(label))
+    if "measured" in table:
+        return _of_means(table, label, ax, options)
+    table = require(table, ["a", "b", "only_a", "only_b"])
     keys = ["model", *keys_of(table, "model", "a", "b", *listed(label))]
     group = [column for column in keys if column in table and column != label]
     table, options = _with_pairs(table, options)
@@ -146,11 +152,11 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
             f"{stepless.iloc[0]} states no step, as name@step1000 or checkpoint-1000 would."
         )
     table = table.assign(_run=parts[0].map(name), step=parts[1].astype(int))
-    hue = "formatter"
+    hue = "formatter" if "formatter" in table else None
     if "a" in table:
         table, options = _with_pairs(table, options)
         hue = "_pair"
-    panel = ["_run", *keys_of(table, "_run", "step", hue)]
+    panel = ["_run", *keys_of(table, "_run", "step", *listed(hue))]
     axes = intervals(
         table, "step", _estimate(table), hue, orient="v", lines=True, panel=panel, **options
     )
@@ -162,6 +168,15 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
             ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         ax.set_xlabel("Training step")
     return axes
+
+
+def _of_means(table: pd.DataFrame, label: str | None, ax: Axes | None, options: Any) -> Axes:
+    """A table from `average` or `contrast`, whose rows may be told apart by any columns."""
+    keys = keys_of(table, *listed(label)) or [table.columns[0]]
+    label = label or keys.pop()
+    hue = "formatter" if label == "formatter" else None
+    group = [key for key in keys if key != label]
+    return intervals(table, _estimate(table), label, hue, group=group, ax=ax, **options)
 
 
 def _estimate(table: pd.DataFrame) -> str:

@@ -165,9 +165,9 @@ def behind(
     table = require(table, ["a", "b", "only_a", "only_b"])
     scores = scores.fillna(DEFAULTS)
     labelling = keys_of(table, "a", "b")
-    keys = [
-        c for c in (*SETTINGS, *labelling) if c in table and c in scores and c not in (on, "rule")
-    ]
+    before_results = list(table)[: list(table).index("a")]  # `by`, also if one level is left
+    shared = set(table) & set(scores) - {on, "rule"}
+    keys = [column for column in (*SETTINGS, *before_results, *labelling) if column in shared]
     comparisons = {}  # for each row of the table, the arguments of `flipped`
     for row in table.to_dict("records"):
         selected = scores
@@ -191,13 +191,20 @@ def behind(
 
 
 def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:
+    """Or if nothing flips, the first generated answer."""
+    example = None
     for title, arguments in comparisons.items():
-        for about, rows in flipped(*arguments).items():
-            heading = f"{title}. The shortest flip is {about}."
-            example = in_columns(rows, on)
-            markup = f"<details open><summary>{escape(heading)}</summary>{example['text/html']}"
-            display(page(f"{markup}</details>", f"{heading}\n{example['text/plain']}"), raw=True)
-            return
+        about, rows = next(iter(flipped(*arguments).items()), (_ALIKE, None))
+        if not about.endswith(_ALIKE):
+            example = f"{title}. The shortest flip is {about}.", rows
+            break
+        if rows is not None and example is None:
+            example = f"{title}. No problem flips. The shortest is {about}.", rows
+    if example:
+        heading, rows = example
+        shown = in_columns(rows, on)
+        markup = f"<details open><summary>{escape(heading)}</summary>{shown['text/html']}</details>"
+        display(page(markup, f"{heading}\n{shown['text/plain']}"), raw=True)
 
 
 def saved(name: str, paths: list[Path]) -> None:

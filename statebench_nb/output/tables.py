@@ -1,5 +1,6 @@
 """A table's cells as text, and its layout for the screen and for a paper."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from ..analysis.results import (
     fractions,
     is_result,
     p_values,
+    titles,
+    units,
     without_invalid_p,
 )
 from ..errors import InputError
@@ -27,8 +30,11 @@ _COUNTS = ("n", "correct", "both", "only_a", "only_b", "neither", "comparisons",
 # Left to the CSV file, or said in the caption.
 _DETAILS = (
     *("both", "neither", "low_a", "high_a", "low_b", "high_b", "flip_rate", "comparisons"),
-    *("problems_left_out", "stopped_on_data", "unchecked", "max_new_tokens"),
+    *("problems_left_out", "stopped_on_data", "unchecked", "max_new_tokens", "unit"),
+    *("best_held_out", "least", "most", "pairings", "reversed"),
+    *("noise_reversed", "noise_fewest", "noise_most"),
 )
+_WORDY = ("best_format", "worst_format", "reversed_in")  # shown on the screen, but not on paper
 _HEADS = {
     "formatter": "format",
     "complexity": "family",
@@ -36,7 +42,10 @@ _HEADS = {
     "cut_off": "cut off",
     "dataset_revision": "release",
     "num_variables": "variables",
-    "best_held_out": "best, held out",
+    "same_format_reversed": "formats reversed",
+    "reversed_in": "reversed in",
+    "share": "share of answers",
+    "right": "share of right ones",
     "best_format": "best format",
     "worst_format": "worst format",
     "best_level": "best level",
@@ -77,16 +86,16 @@ def spelled(table: pd.DataFrame, column: str, names: Names, escape: Callable = s
     texts = table[column].map(str)
     if column == "joiner":
         texts = texts.map(lambda joiner: joiner if joiner.strip() else repr(joiner))
+    sides = {side for text in texts for side in text.split(" − ")}  # `contrast` writes "a − b"
     holds_models = column == "model" or (column in ("a", "b") and "model" not in table)
-    shortened = texts.map(name) if holds_models else texts
-    if shortened.nunique() < texts.nunique():  # two models differ only in their owner
-        shortened = texts
+    # Not if two models differ only in their owner.
+    shorten = name if holds_models and len(set(map(name, sides))) == len(sides) else str
     chosen = {str(value): text for value, text in (names or {}).items()}
-    cells = [
-        chosen.get(text) or chosen.get(short) or escape(short)
-        for text, short in zip(texts, shortened, strict=True)
-    ]
-    return pd.Series(cells, table.index)
+
+    def spell(text: str) -> str:
+        return chosen.get(text) or chosen.get(shorten(text)) or escape(shorten(text))
+
+    return texts.map(lambda text: chosen.get(text) or " − ".join(map(spell, text.split(" − "))))
 
 
 def readable(
@@ -146,6 +155,7 @@ def for_paper(results: pd.DataFrame, names: Names = None) -> Printed:
     if not is_result(table):
         return compact(table, names=names)
     shown = _with_one_p(readable(table, names=names), table)
+    shown = shown.drop(columns=list(_WORDY), errors="ignore")
     shown, notes = _without_repeats(shown, table)
     shown, heads, comparison = _with_sides_named(shown, table)
     if {"only_a", "only_b"} <= set(shown):
@@ -193,15 +203,24 @@ def _p(p: float) -> str:
 
 def _with_intervals(shown: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Each row's interval goes into the cell of its own estimate."""
+    unit = pd.Series(units(table))
+    # Enough decimal places to show two digits of the widest interval.
+    widest = (table.high - table.low)[unit != "share"].max()
+    places = max(0, 1 - math.floor(math.log10(widest))) if 0 < widest < math.inf else 3
+
+    def as_number(value: float) -> str:
+        return f"{value:z.{places}f}".replace("-", "−")
+
     for at, column in enumerate(estimates(table)):
         if column is None or not pd.api.types.is_numeric_dtype(table[column]):
             continue
         estimate, low, high = table.loc[at, [column, "low", "high"]]
-        text = _points(estimate)
-        if column == "difference" and estimate > 0 and text != "0":
+        number = _points if unit[at] == "share" else as_number
+        text = number(estimate)
+        if column == "difference" and estimate > 0 and text != number(0):
             text = f"+{text}"
         if pd.notna(low) and pd.notna(high):
-            text += f" [{_points(low)}, {_points(high)}]"
+            text += f" [{number(low)}, {number(high)}]"
         shown.loc[at, [column, "low", "high"]] = [text, "", ""]
     return shown.drop(columns=[end for end in ("low", "high") if (shown[end] == "").all()])
 
@@ -225,14 +244,15 @@ def _with_one_p(shown: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 def _without_repeats(shown: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Less our own columns that say one thing in every row; and that, for the caption."""
     constant = [column for column in shown if shown[column].nunique() == 1]
-    captioned = ("n", *METHODS, *SETTINGS[2:])
+    captioned = ("n", "measured", *METHODS, *SETTINGS[2:])
     hidden = [*_DETAILS, *(column for column in constant if column in captioned)]
     hidden += [column for column in constant if shown[column][0] == ""]
     hidden += [column for column in _RARE if column in table and not table[column].any()]
     if "revision" not in keys_of(table, "model", "formatter", "a", "b"):
         hidden.append("revision")
     notes = []
-    for column in ("model", "formatter", "set", "chance", "floor", "formats"):
+    labels = list(table)[: list(table).index("n")] if "n" in table else ["model", "formatter"]
+    for column in (*(c for c in labels if c not in ("a", "b")), "chance", "floor", "formats"):
         if column in constant and column not in hidden and len(table) > 1:
             hidden.append(column)
             notes.append(f"{_HEADS.get(column, column).capitalize()}: {shown[column][0]}.")
@@ -274,8 +294,7 @@ def _with_sides_named(
 
 
 def _units(table: pd.DataFrame) -> list[str]:
-    estimated = [column for column in dict.fromkeys(estimates(table)) if column]
-    return [f"{c.capitalize()} in {'points' if c in POINTS else 'percent'}." for c in estimated]
+    return [f"{title}." for of_column in titles(table).values() for title in of_column]
 
 
 def _fits_across(shown: pd.DataFrame, table: pd.DataFrame) -> bool:

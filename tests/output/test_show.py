@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
+import statebench_nb as sb
 from statebench_nb import show
 
 MARKUP = "<img src=x> &amp; $a$ **b**\n  </pre>"
@@ -71,3 +72,11 @@ def test_any_generated_answer_can_be_opened_and_one_that_was_cut_off_says_so():
     menu, page = show.picker(answers.assign(generated="no."), "<a>", "b", rule="generated").children
     assert "both: alike in both" in menu.value
     assert read(page.value)[0].count("cut off") == 1
+
+
+def test_behind_one_part_of_a_table_are_only_that_parts_problems(sample, capsys):
+    scores = sb.score(sample, sb.MODELS[0])
+    table = sb.flips(scores, "ruler", "spreadsheet-cells", by="num_variables")
+    sb.show.behind(table[table.num_variables == 16], scores)
+    shown = capsys.readouterr().out
+    assert set(scores.num_variables[[id in shown for id in scores.instance_id]]) == {16}
