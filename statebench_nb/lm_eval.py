@@ -53,6 +53,9 @@ def export_task(
     # Parquet, because lm-eval's reader of JSON would turn an id or a choice into a date.
     data = folder / f"{name}.parquet"
     plain = rows.drop(columns=list(SCORED) if "logliks" in rows else [], errors="ignore")
+    plain = plain.drop(
+        columns="claims", errors="ignore"
+    )  # numbers or names, which Parquet cannot mix
     content = plain.astype({"correct_choice_index": int}).to_parquet(index=False)
     task = {
         "task": name,

@@ -20,8 +20,9 @@ from .problems.render import render
 from .problems.sampling import sample
 from .problems.verify import verify
 from .questions.load import load
-from .rows import digest, listed, name, require
+from .rows import listed, name, require
 from .scoring.answer import answer
+from .scoring.models.folders import STEP
 from .scoring.models.kinds import Models, model_list
 from .scoring.record import record
 from .scoring.run import Options, finished_part, jobs_for, run
@@ -41,10 +42,9 @@ class Study:
         size: Take exactly this many problems.
         formats: Those of `rows`; by default the write-up's three.
         source: "regenerated", "hub", or the folder of a copy of the dataset.
-        tag: Any other setting that should give `save` another folder.
-        folder: Where `save` writes; by default under `results/`, named after the settings.
-        options: `tokenizer`, `dtype`, `device`, `trust_remote_code` or `skip_too_long` (here
-            True), as in `score`.
+        folder: Where `save` writes; by default `results/<models>`.
+        options: `tokenizer`, `revision`, `dtype`, `device`, `trust_remote_code` or
+            `skip_too_long` (here True), as in `score`. They reach every call.
 
     >>> sb.Study(sb.MODELS, size=10).rows.instance_id.nunique()
     10
@@ -60,7 +60,6 @@ class Study:
         size: int | None = None,
         formats: FormatLike | Iterable[FormatLike] | None = None,
         source: str | Path = "regenerated",
-        tag: object = None,
         folder: str | Path | None = None,
         **options: Any,
     ) -> None:
@@ -73,7 +72,6 @@ class Study:
         self.size = size
         self.formats = listed(formats)
         self.source = source
-        self.tag = tag
         self._folder = folder
         for spec in self.formats:
             find_format(spec, None)
@@ -99,7 +97,7 @@ class Study:
 
     @property
     def folder(self) -> Path:
-        """Where `save` writes. It follows the settings."""
+        """Where `save` writes."""
         if self._folder:
             return Path(self._folder).expanduser()
         models = model_list(self.models)
@@ -108,12 +106,8 @@ class Study:
         tracked = os.environ.get("STATEBENCH_PUBLISH")  # set by `make analysis`
         if stock and tracked:
             return Path(tracked)
-        firsts = [model[0] if isinstance(model, tuple) else model for model in models]
-        labels = [str(getattr(model, "name_or_path", model)) for model in firsts]
-        forms = [find_format(spec, None).fingerprint for spec in listed(self.formats)]
-        settings = digest(*labels, *sampled, self.size, forms, self.tag, self.options)
-        readable = re.sub(r"[^\w.+-]", "_", "+".join(map(name, labels)))[:60]
-        return figure_folder() / f"{readable}-{settings[:6]}"
+        readable = re.sub(r"[^\w.+@-]", "_", "+".join(map(_short_name, models)))
+        return figure_folder() / readable[:120]
 
     def score(
         self,
@@ -123,6 +117,7 @@ class Study:
         joiner: str = "\n",
         pmi: bool = False,
         finished: bool = False,
+        **options: Any,
     ) -> pd.DataFrame:
         """`score`, after checking the labels.
 
@@ -132,18 +127,19 @@ class Study:
             joiner: The text between prompt and choice.
             pmi: Also score the choices with no prompt, for `rule="pmi"`.
             finished: Do no more work, and give the problems that every model has finished.
+            options: In place of the study's, such as `dtype`.
 
         >>> len(sb.Study(sb.MODELS).score(rows))
         456
         """
-        options = Options.of(self.options)
+        loading = Options.of(self.options | options)
         models = self.models if models is None else models
-        jobs = jobs_for(rows, models, Likelihoods(joiner, pmi), self.store, options)
+        jobs = jobs_for(rows, models, Likelihoods(joiner, pmi), self.store, loading)
         if finished:
-            return finished_part(jobs, options)
+            return finished_part(jobs, loading)
         if any(job.pending for job in jobs):
             _check_labels(jobs[0].rows)
-        return run(jobs, options, stoppable=True)
+        return run(jobs, loading, stoppable=True)
 
     def answer(
         self, rows: pd.DataFrame, models: Models | None = None, **options: Any
@@ -175,12 +171,18 @@ class Study:
         options = self.options | options
         return watch(_check_labels(rows), self.models, *comparison, store=self.store, **options)
 
-    def record(self, function: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
+    def record(
+        self,
+        function: Callable[..., pd.DataFrame],
+        *arguments: object,
+        models: Models | None = None,
+    ) -> pd.DataFrame:
         """`record`, with this study's models and store.
 
         Args:
             function: Returns a DataFrame.
             arguments: Follow the model and its tokenizer.
+            models: In place of the study's.
 
         >>> def size(model, tokenizer):
         ...     return pd.DataFrame({"tokens": [len(tokenizer)]})
@@ -188,7 +190,8 @@ class Study:
         1
         """
         options = {key: value for key, value in self.options.items() if key != "skip_too_long"}
-        return record(function, self.models, *arguments, store=self.store, **options)
+        models = self.models if models is None else models
+        return record(function, models, *arguments, store=self.store, **options)
 
     def save(
         self, figure_or_table: Any, name: str, width: str | float | None = None, **options: Any
@@ -214,6 +217,18 @@ class Study:
         if not is_figure:
             show.table(figure_or_table, names=options.get("names"))
         show.saved(name, paths)
+
+
+def _short_name(model: Any) -> str:
+    """Every run has a checkpoint-500, so a checkpoint goes by its run's name too."""
+    if isinstance(model, tuple):
+        model = model[0]
+    label = str(getattr(model, "name_or_path", model)) or type(model).__name__
+    path = Path(label).expanduser()
+    if not path.is_dir():
+        return name(label)
+    path = path.absolute()
+    return f"{path.parent.name}-{path.name}" if re.search(STEP, path.name) else path.name
 
 
 def _check_labels(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,29 +10,19 @@ from statebench_nb.scoring.local.loading import Loader
 from statebench_nb.scoring.requests import problem_order
 
 
-def test_the_folder_follows_the_settings_and_is_never_the_tracked_one(monkeypatch):
+def test_the_folder_is_named_for_the_models_alone(monkeypatch, tmp_path):
     monkeypatch.delenv("STATEBENCH_FIGURES")
-    own = sb.variant("ruler", "ruler", answer_prompt="Well?")
-    settings = [
-        {},
-        dict(every=40),
-        dict(max_tokens=900),
-        dict(formats="ruler"),
-        dict(formats=own),
-        dict(dtype="bfloat16"),
-    ]
-    folders = [sb.Study(sb.MODELS, **each).folder for each in settings] + [
-        sb.Study("lab/other").folder
-    ]
-    assert len(set(folders)) == 7 and {folder.parent.name for folder in folders} == {"results"}
-    assert sb.Study(list(sb.MODELS)).folder == folders[0]
-    assert sb.figure_folder() == folders[0].parent
+    for settings in ({}, dict(every=40), dict(dtype="bfloat16")):
+        assert str(sb.Study(sb.MODELS, **settings).folder) == "results/SmolLM2-135M+SmolLM2-360M"
+    for run in "ab":
+        (tmp_path / run / "checkpoint-5").mkdir(parents=True)
+        assert sb.Study(tmp_path / run / "checkpoint-5").folder.name == f"{run}-checkpoint-5"
 
 
 def test_its_folder_and_rows_follow_a_change():
     study = sb.Study(sb.MODELS, size=3)
     study.models, study.size = ["lab/other"], 4
-    assert study.folder.name.startswith("other-") and len(study.rows) == 12
+    assert study.folder.name == "other" and len(study.rows) == 12
 
 
 def test_a_problem_too_long_for_one_model_is_left_out_for_all(tiny_folder, tmp_path):

@@ -17,11 +17,11 @@ import statebench_nb as sb
 from ..output.export import SUFFIXES, figure_files, figure_of, table_files
 from ..output.files import write
 from ..output.markup import as_csv
+from ..output.page import DRAWN, TABLES, page, tables_of
 from ..output.tables import compact
 from ..problems import sampling
 from ..problems.formats.wording import POOL_FORMATS
 from ..questions.files import tidy_name
-from ..report import DRAWN, TABLES, page, tables_of
 from ..scoring.store.inventory import merge, remove
 from .init import copy_notebooks
 from .options import JOINERS, MODULAR, parser, say

@@ -1,69 +1,112 @@
 """Baselines: ways to answer that need no model, and track no state."""
 
 import random
+import re
 from collections import Counter
 from itertools import combinations
 
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import REQUIRED, Row, bare, describe, require, without_results
+from ..rows import REQUIRED, Row, bare, check_rows, describe, optional, require, without_results
+from .formats.wording import is_built_in
 from .parse import Formats, Reader, readers
 
-BASELINES = (
-    "first value",
-    "last constant",
-    "most like the others",
-    "ever written",
-    "first mention",
-)
+Counts = dict[str, list[int]]  # for each baseline, how strongly it points to each choice
 
 
 def baselines(rows: pd.DataFrame, formats: Formats = None, break_ties: bool = True) -> pd.DataFrame:
     """The rows once for each rule that needs no model, laid out as scores.
 
+    StateBench's rows get five rules that track no state, and any other questions four shortcuts.
+
     Args:
-        rows: A table of prompts and choices.
+        rows: A table of prompts and choices, or one from `questions`.
         formats: As in `verify`.
         break_ties: Break ties at random. Otherwise use `rule="shared"`.
 
     >>> sb.accuracy(sb.baselines(rows[:1])).model.tolist()
     ['first value', 'last constant', 'most like the others', 'ever written', 'first mention']
+    >>> sb.accuracy(sb.baselines(questions)).model.tolist()
+    ['longest choice', 'commonest position', 'most words shared', 'most like the others']
     """
+    rows = require(rows)
+    if "question" in rows and "prefix" not in rows:
+        rows = rows.assign(prefix=rows.question, formatter="any format")
     rows = without_results(require(rows, REQUIRED))
+    if formats or "format_hash" in rows or rows.formatter.map(is_built_in).all():
+        counts = _of_statebench(rows, formats)
+    else:
+        counts = _of_questions(check_rows(rows))
+    if break_ties:
+        counts = list(map(_with_ties_broken, counts, rows.instance_id))
+    parts = [
+        rows.assign(model=name, logliks=[row[name] for row in counts], scoring_path="baseline")
+        for name in counts[0]
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _with_ties_broken(counts: Counts, problem_id: object) -> dict:
+    rng = random.Random(str(problem_id))
+    return {name: [count + rng.random() / 2 for count in counts[name]] for name in counts}
+
+
+def _of_questions(rows: pd.DataFrame) -> list[Counts]:
+    # Each format and order has a key of its own.
+    keys = list(zip(rows.formatter, optional(rows, "order"), strict=True))
+    positions = Counter(zip(keys, rows.correct_choice_index, strict=True))
+    counts = []
+    for key, row in zip(keys, map(bare, rows.to_dict("records")), strict=True):
+        of_question = _words(row["prefix"])
+        of_choices = list(map(_words, row["choices"]))
+        in_how_many = Counter(word for words in of_choices for word in words)
+        counts.append(
+            {
+                "longest choice": list(map(len, row["choices"])),
+                "commonest position": [positions[key, at] for at in range(len(of_choices))],
+                "most words shared": [len(words & of_question) for words in of_choices],
+                "most like the others": [
+                    sum(in_how_many[word] - 1 for word in words) for words in of_choices
+                ],
+            }
+        )
+    return counts
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+def _of_statebench(rows: pd.DataFrame, formats: Formats) -> list[Counts]:
     reader_for = readers(formats)
     counts = []
     for position, row in enumerate(rows.to_dict("records")):
         try:
-            counts.append(_agreements(bare(row), reader_for(row), break_ties))
+            counts.append(_agreements(bare(row), reader_for(row)))
         except ValueError as error:
             raise InputError(f"Row {describe(rows, position)}: {error}") from None
-    return pd.concat(
-        (
-            rows.assign(model=name, logliks=list(column), scoring_path="baseline")
-            for name, column in zip(BASELINES, zip(*counts, strict=True), strict=True)
-        ),
-        ignore_index=True,
-    )
+    return counts
 
 
-def _agreements(row: Row, reader: Reader, break_ties: bool) -> list[list[float]]:
-    """For each baseline and choice: how much of the choice agrees with the baseline's guess."""
+def _agreements(row: Row, reader: Reader) -> Counts:
+    """How much of each choice agrees with each baseline's guess."""
     written = [(s["target"], s["value"]) for s in reader.statements(row["prefix"]) if "value" in s]
     answers = [reader.answer(choice) for choice in row["choices"]]
-    first = Counter(dict(reversed(written)).items())
-    last = Counter(dict(written).items())
-    ever = Counter(set(written))
     common = Counter(claim for answer in answers for claim in answer)
     common.subtract(set(common))  # a choice does not count as agreeing with itself
-    counts = [
-        [sum(guess[claim] for claim in answer) for answer in answers]
-        for guess in (first, last, common, ever)
-    ]
+    guesses = {
+        "first value": Counter(dict(reversed(written)).items()),
+        "last constant": Counter(dict(written).items()),
+        "most like the others": common,
+        "ever written": Counter(set(written)),
+    }
+    counts = {
+        name: [sum(guess[claim] for claim in answer) for answer in answers]
+        for name, guess in guesses.items()
+    }
     mentioned = list(dict.fromkeys(value for _, value in written))
-    counts.append([_in_order_of(mentioned, answer) for answer in answers])
-    rng = random.Random(str(row["instance_id"]))
-    return [[count + break_ties * rng.random() / 2 for count in of_rule] for of_rule in counts]
+    return counts | {"first mention": [_in_order_of(mentioned, answer) for answer in answers]}
 
 
 def _in_order_of(mentioned: list[str], answer: list[tuple[str, str]]) -> int:

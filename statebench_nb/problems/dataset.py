@@ -147,10 +147,8 @@ def _read(source: str | Path, root: Path, globs: list[str], lists: bool = True) 
             features=Features.from_arrow_schema(pa.schema(kept)),
             columns=[field.name for field in kept],
         )
-    namesakes = set(SETTINGS) - {
-        "formatter",
-        "complexity",
-    }  # the dataset means other things by them
+    # The dataset means other things than we do by such names as source.
+    namesakes = set(SETTINGS) - {"formatter", "complexity"}
     return require(rows).rename(columns={column: f"dataset_{column}" for column in namesakes})
 
 

@@ -125,6 +125,6 @@ def named_templates(templates: Templates, questions: pd.DataFrame) -> dict[str, 
                 f"{name} has the unknown placeholder {unknown[0]}; "
                 "use question, choices or a column."
             )
-        if "question" not in slots:
-            raise InputError(f"{name} lacks the placeholder $question.")
+        if not slots & {"question", "choices", "A"}:
+            raise InputError(f"{name} lacks the placeholder $question, and shows no choices.")
     return dict(templates)

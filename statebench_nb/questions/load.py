@@ -19,9 +19,9 @@ from .workbooks import Uncertain
 # Our own columns, which a CSV file turns to text. Any other column stays text.
 _NUMBERS = (
     "correct_choice_index token_length num_variables num_values num_assignments order "
-    "num_extra_assignments num_filler_lines filler_proportion blind_chance"
+    "num_extra_assignments num_filler_lines filler_proportion blind_chance questions_left_out"
 )
-_RESULTS = "prompt_tokens problems_left_out answer probability margin credit chance"
+_RESULTS = "prompt_tokens problems_left_out answer probability margin advantage credit chance"
 _LISTS = "logliks null_logliks token_logliks choice_tokens choice_chars choice_bytes"
 _FLAGS = "cut_off correct tie unreadable"
 _OPTIONAL = "asked ask_spec chat_turns bare_prefix generated_outcome"

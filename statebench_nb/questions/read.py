@@ -104,7 +104,7 @@ def _from_files(
             table["subject"] = name[1] if name else path.stem
         if not is_one_file:
             table["instance_id"] = f"{path.stem if stems_differ else path}:" + table.instance_id
-        tables.append(table)
+        tables.append(table.assign(questions_file=path.name))
     return pd.concat(tables, ignore_index=True)
 
 

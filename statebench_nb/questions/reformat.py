@@ -45,11 +45,13 @@ def reformat(
 
     Args:
         questions: A table from `questions`.
-        templates: Texts with `$question`. With `$choices` the letter is scored; without, the text.
+        templates: Texts with `$question`, `$choices` or both. With `$choices` the letter is
+            scored; without, the text.
         size: Or this many formats of a built-in grid (16).
         seed: Fixes every random choice.
         examples: Solved questions, or their files, to put first. Each question gets its subject's.
-        instruction: Opens each prompt, and may hold `$subject`. For MMLU's subjects, its own.
+        instruction: Opens each prompt, and may hold `$subject`. For MMLU's subjects the default
+            is its own, which is not put before `templates`.
         orders: Ask each in this many orders of its choices, numbered in the column `order`.
         usual: Add MMLU's own prompt as the first format. By default it is added if there are
             examples, an instruction or several subjects.
@@ -62,6 +64,7 @@ def reformat(
     subjects = set(optional(questions, "subject"))
     if usual is None:
         usual = examples is not None or instruction is not None or len(subjects) > 1
+    typed = instruction is not None
     if instruction is None:
         instruction = MMLU_INSTRUCTION if usual and subjects <= MMLU_SUBJECTS else ""
     formats = _formats(questions, templates, size, seed, usual)
@@ -73,11 +76,14 @@ def reformat(
         raise InputError(f"orders is at most the number of choices, {most_choices}; not {orders}.")
 
     poses = [pose for pose, _ in formats.values()]
+    given = len(questions)
     questions = _in_every_form(questions, poses, orders, "questions")
     records = questions.to_dict("records")
     headings = [_heading(instruction, row) for row in records]
     shots = _examples(questions, examples, poses)
     settings: Row = {"order": 0} if orders > 1 else {}
+    if len(questions) < given:
+        settings["questions_left_out"] = given - len(questions)
     if examples is not None:
         fewest_and_most = dict.fromkeys([min(map(len, shots)), max(map(len, shots))])
         settings["shots"] = "–".join(map(str, fewest_and_most))
@@ -85,7 +91,9 @@ def reformat(
 
     parts = []
     for name, (pose, levels) in formats.items():
-        openings = list(map(str.__add__, headings, _solved_texts(shots, pose)))
+        openings = list(_solved_texts(shots, pose))
+        if typed or templates is None or pose is in_usual:  # an own template stays as it was typed
+            openings = list(map(str.__add__, headings, openings))
         for order in range(orders):
             moved = [rotated(row, order) for row in records] if order else records
             cells = pd.DataFrame(map(partial(_posed, pose), moved, openings)).to_dict("list")

@@ -85,7 +85,7 @@ def test_questions_to_a_report_in_one_command_and_no_file_is_lost(tmp_path):
     page = (out / "report.html").read_text()
     assert (
         page.count("data:image/png") == 3
-        and "Favoured places" in page
+        and "Favoured places" not in page
         and "statebench-nb 0." in page
     )
     assert not re.search(r"<script|<link|src=.(?!data:)", page)
@@ -126,7 +126,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, tiny_folder):
     subprocess.run([site / "bin/statebench-nb", "init", "work"], **outside)
     assert mine.read_text() == "mine"
     subprocess.run([sys.executable, "-c", WITHOUT_A_CLONE], **outside)
-    assert list(tmp_path.glob("work/results/*/benchmark-spread.pdf"))
+    assert list(tmp_path.glob("work/results/*/main-benchmark-formats.pdf"))
     assert not (tmp_path / "store").exists()
     options = ["--problems", "2", "--family", "periodic", "--formats", "ruler", "status-lights"]
     subprocess.run([site / "bin/statebench-nb", "run", tiny_folder, *options], **outside)
@@ -156,7 +156,13 @@ def test_subjects_examples_and_orders_reach_the_report(tmp_path, tiny_folder, ca
     assert main(["run", str(tiny_folder), *options.split()]) == 0
     assert "2 formats cannot tell the factors apart" in capsys.readouterr().err
     page = (tmp_path / "out/report.html").read_text()
-    for part in ("n = 16 problems", "Solved examples: 1", "The order of the choices", "in parts"):
+    for part in (
+        "n = 16 problems",
+        "Solved examples: 1",
+        "The order of the choices",
+        "Favoured places",
+        "in parts",
+    ):
         assert part in page
     assert "&lt;b&gt;" in page and len(re.findall(r'<img [^>]*alt="\w', page)) == page.count("<img")
     assert set(pd.read_csv(tmp_path / "out/accuracy-by.csv").subject) == {"a", "b"}

@@ -57,3 +57,34 @@ def test_the_expected_result_over_tie_breaks():
     # The right choice ties with the next choice, on both rules that read the prompt
     table = sb.accuracy(sb.baselines(rows, break_ties=False), "shared").set_index("model")
     assert table.accuracy["first value"] == table.accuracy["last constant"] == 0.5
+
+
+def test_shortcuts_in_questions_worked_by_hand():
+    table = pd.DataFrame(
+        {
+            "question": ["Which red fruit grows on a tree?", "Two and two?", "Three and one?"],
+            "choices": [
+                ["a red fruit", "a long yellow one", "a yellow pea"],
+                ["five", "six", "four"],
+                ["two", "nine", "four"],
+            ],
+            "answer": ["A", "C", "C"],
+        }
+    )
+    counts = sb.baselines(sb.questions(table), break_ties=False).groupby("model").logliks.first()
+    assert counts.to_dict() == {
+        "longest choice": [11, 17, 12],
+        "commonest position": [1, 0, 2],
+        "most words shared": [3, 1, 1],
+        "most like the others": [2, 3, 3],
+    }
+
+
+def test_shortcuts_read_the_choices_and_not_their_letters_or_the_examples():
+    choices = [[f"a much longer answer {n}", "no", "nope"] for n in range(6)]
+    table = pd.DataFrame({"question": list("uvwxyz"), "choices": choices, "answer": "A"})
+    questions = sb.questions(table)
+    rows = sb.reformat(questions, "$question\n$choices", examples=questions[:2], orders=3)
+    graded = sb.grade(sb.baselines(rows[rows.formatter == "usual"]))
+    right = sb.average(graded, over="order").set_index("model").accuracy
+    assert right["longest choice"] == 1
