@@ -148,7 +148,7 @@ def _from_the_benchmark(shots: int, seed: int) -> Examples:
     written: dict[Hashable, list[Row]] = {}
 
     def examples(row: Row) -> list[Row]:
-        kind = (format_of(row), row["complexity"], str(row.get("vary")), str(row.get("query")))
+        kind = (format_of(row), row["complexity"])
         if kind not in written:
             alike = [row | {"source_example_id": source_id} for source_id in chosen]
             written[kind] = regenerated(alike, filler=None)

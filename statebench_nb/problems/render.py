@@ -6,10 +6,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import DEFAULTS, require
+from ..rows import require
 from .asking import ask
 from .formats.wording import FormatLike, Wording, format_list
-from .generator.choices import QUERY, VARY
 from .generator.plan import LEVELS, Filler
 from .generator.regenerate import KEEP, regenerated
 
@@ -23,9 +22,6 @@ def render(
     filler: Filler | str = KEEP,
     condition: str | None = None,
     wording: Wording = None,
-    *,
-    vary: str | None = None,
-    query: str | None = None,
 ) -> pd.DataFrame:
     """The same problems shown another way. What is not named stays as it was.
 
@@ -36,15 +32,11 @@ def render(
         filler: None, or a level and a proportion such as `("hard", 0.5)`.
         condition: A label for the rows; a change of filler gives one of its own.
         wording: None for ours, "hub", or a folder of the dataset's format files.
-        vary: What wrong choices rearrange: the "values", as in the benchmark, or the "names".
-        query: Ask for "all" variables, as the benchmark does, or for "one" that is drawn.
 
     >>> sb.render(rows, "status-lights", filler=None).condition[0]
     'no filler'
     """
-    if vary not in (None, *VARY) or query not in (None, *QUERY):
-        raise InputError(f"vary is one of {VARY}, and query one of {QUERY}.")
-    rows = require(rows).fillna(DEFAULTS)
+    rows = require(rows)
     if "source_example_id" not in rows:
         raise InputError("render needs StateBench's own problems, with their source_example_id.")
     require(rows, ["formatter"] if family else ["formatter", "complexity"])
@@ -54,13 +46,12 @@ def render(
         new_filler = filler = _checked_filler(filler)
         if condition is None:
             condition = "{} filler {:g}".format(*new_filler) if new_filler else "no filler"
-    changes = {"condition": condition, "vary": vary, "query": query}
-    rows = rows.assign(**{column: value for column, value in changes.items() if value is not None})
+    if condition is not None:
+        rows = rows.assign(condition=condition)
 
     specs = None if formats is None else format_list(formats)
     table = pd.DataFrame(regenerated(rows.to_dict("records"), specs, family, filler, wording))
     ways = table.pop("ask_spec")
-    table = table.fillna(DEFAULTS)
     if not ways.any():
         return table
     parts = [ask(part, **json.loads(way)) if way else part for way, part in table.groupby(ways)]

@@ -51,11 +51,9 @@ def _check(row: Row, reader: Reader) -> None:
     if not pd.api.types.is_list_like(row["choices"]):
         raise InputError("choices is not a list")
     answers = [reader.answer(choice) for choice in row["choices"]]
-    truths = (
-        [[claim] for claim in state.items()]
-        if row.get("query") == "one" or text_in(row, "cue")
-        else [sorted(state.items())]
-    )
+    truths = [sorted(state.items())]
+    if text_in(row, "cue"):  # it asks for one variable
+        truths = [[claim] for claim in state.items()]
     right = [i for i, answer in enumerate(answers) if sorted(answer) in truths]
     label = row["correct_choice_index"]
     if not right:

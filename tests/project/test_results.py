@@ -51,6 +51,13 @@ def test_score_finds_the_published_table_when_given_its_prompts(shared, sample, 
     pd.testing.assert_frame_equal(again, sb.stored("published"))
 
 
+def test_the_table_of_varied_choices_holds_the_stored_scores_of_its_prompts(tmp_path):
+    for model, table in sb.stored("choices-varied").groupby("model"):
+        scores = sb.score(table.drop(columns=["model", "revision", "dtype", "logliks"]), model)
+        assert list(map(list, scores.logliks)) == list(table.logliks)
+    assert not (tmp_path / "store").exists()
+
+
 def test_the_live_model_against_plain_passes_and_the_stored_scores(pool, tmp_path):
     rows = sb.sample(pool, max_tokens=300, size=1)
     stored = sb.score(rows, SMALL)

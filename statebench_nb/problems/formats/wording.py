@@ -63,6 +63,15 @@ def format_list(formats: FormatLike | Iterable[FormatLike]) -> list[FormatLike]:
     return specs
 
 
+def is_built_in(name: object) -> bool:
+    return name in _built_in_names()
+
+
+@cache
+def _built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+
+
 def wording_label(wording: Wording) -> str:
     return "built-in" if wording in (None, "built-in") else "published"
 
@@ -165,7 +174,7 @@ def _named(spec: str, wording: Wording) -> Format:
 
 @cache
 def _built_in(name: str) -> Format:
-    known = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
-    if name not in known:
-        raise InputError(f"Unknown format {name!r}. Use {', '.join(known)}, or a YAML file's path.")
+    if not is_built_in(name):
+        known = ", ".join(_built_in_names())
+        raise InputError(f"Unknown format {name!r}. Use {known}, or a YAML file's path.")
     return read_format(BUILT_IN / f"{name}.yaml")

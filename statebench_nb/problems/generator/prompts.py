@@ -7,13 +7,12 @@ from itertools import count, cycle, islice
 
 from ...rows import Row
 from ..formats.schema import NUM_VALUES, STATEMENTS, Format
-from .choices import Claims
 from .plan import Filler, stream
-from .traces import COPY, Assignment, Trace
+from .traces import COPY, Assignment, State, Trace
 
 
 def write_prompt(
-    trace: Trace, claims: list[Claims], form: Format, filler: Filler, source_id: str
+    trace: Trace, wrong: list[State], form: Format, filler: Filler, source_id: str
 ) -> Row:
     """The columns of a row that depend on its format."""
     base = form.base or form
@@ -58,10 +57,10 @@ def write_prompt(
     patterns = [form.pick("state_assertion", variant_rng) for _ in names]
     answers = [
         form.completion_separator.join(
-            pattern.format(variable=names[register], value=values[value], **facts)
-            for pattern, (register, value) in zip(patterns, clauses, strict=False)
+            pattern.format(variable=name, value=values[value], **facts)
+            for pattern, name, value in zip(patterns, names, state, strict=True)
         )
-        for clauses in claims
+        for state in (trace.final_state, *wrong)
     ]
     choices = answers.copy()
     rng.shuffle(choices)

@@ -22,7 +22,6 @@ from ..formats.wording import (
     recover,
     wording_label,
 )
-from .choices import claims
 from .distractors import blind_chance, wrong_states
 from .plan import Filler, Planned, planned_as, planned_problems
 from .prompts import write_prompt
@@ -57,30 +56,20 @@ class Problem:
         }
         self.instance_id = self.trace.instance_id
 
-    def row(
-        self,
-        form: Format,
-        filler: Filler,
-        wording: Wording,
-        condition: str,
-        vary: str = "values",
-        query: str = "all",
-    ) -> Row:
-        choices = claims(self.trace.final_state, self.wrong, vary, query, self.source_id)
-        other = {"vary": vary, "query": query, "blind_chance": 1 / len(choices)}
+    def row(self, form: Format, filler: Filler, wording: Wording, condition: str) -> Row:
         return {
             "instance_id": self.instance_id,
             "formatter": form.name,
             "complexity": self.trace.family,
             "condition": condition,
-            **write_prompt(self.trace, choices, form, filler, self.source_id),
+            **write_prompt(self.trace, self.wrong, form, filler, self.source_id),
             **self.columns,
             "final_state": list(self.trace.final_state),
             "source": "regenerated" if self.planned.seed is None else "our own",
             "wording": wording_label(wording),
             "format_hash": form.fingerprint,
             "format_spec": form.recipe,  # so that `render` and `verify` can take rows alone
-        } | (other if (vary, query) != ("values", "all") else {})
+        }
 
 
 def _problem(planned: Planned, family: str) -> Problem:
@@ -205,7 +194,6 @@ def regenerated(
         forms, in_wording = forms_for(format_of(row))
         shown = _filler_of(row, problem.planned) if filler == KEEP else filler
         condition = row.get("condition", "original")
-        choices = row.get("vary", "values"), row.get("query", "all")
         carried = {"ask_spec": text_in(row, "ask_spec")}
         if "stopped_on_data" in row:
             carried["stopped_on_data"] = row["stopped_on_data"]
@@ -215,11 +203,10 @@ def regenerated(
                 form.fingerprint,
                 shown,
                 condition,
-                choices,
                 carried["ask_spec"],
             )
             if key not in written:
-                written[key] = problem.row(form, shown, in_wording, condition, *choices) | carried
+                written[key] = problem.row(form, shown, in_wording, condition) | carried
                 if shown and shown[0] == "hard" and _borrows_filler(form):
                     borrowing.add(form.name)
     for name in sorted(borrowing):

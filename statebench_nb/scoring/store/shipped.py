@@ -26,7 +26,7 @@ def stored(name: str) -> pd.DataFrame:
 
     Args:
         name: "published" (our scores in that wording), the write-up's "reported" counts, or
-            the appendix's "predictions" and "zeroed-heads".
+            the appendices' "predictions", "zeroed-heads" and "choices-varied".
 
     >>> sb.stored("reported").ruler.tolist()
     [65, 74, 76]
