@@ -36,6 +36,7 @@ benchmark: $(READY)
 	$(BIN)python benchmarks/without_a_model.py
 	$(BIN)python benchmarks/against_lm_eval.py
 	$(BIN)python benchmarks/watch.py
+	$(BIN)python benchmarks/balanced.py
 	$(BIN)python benchmarks/estimate.py
 	! command -v llama-server >/dev/null || $(BIN)python benchmarks/server.py
 

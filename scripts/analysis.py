@@ -2,14 +2,17 @@
 
 import argparse
 import os
+import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import nbformat
+from nbformat import NotebookNode
 from running import execute
 
 ROOT = Path(__file__).resolve().parents[1]
+_TRACKED_LINK = r'<a href="[^"]*(?:\.csv|/main-[^/"]*\.(?:pdf|png))">\w+</a>'
 ABOUT = (
     "Each notebook's main figure links to its PDF, and each CSV holds the numbers of a figure or\n"
     "table. `make analysis` writes this page, and beside it every figure, table and caption."
@@ -39,11 +42,22 @@ def gallery(notebooks: list[Path]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _linking_only_to_tracked_files(notebook: NotebookNode) -> NotebookNode:
+    """A fresh clone has each CSV, and each main figure's PDF and PNG."""
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            if "statebench_nb" in output.get("metadata", {}):
+                opening, _, links = output.data["text/html"].partition("<a ")
+                tracked = re.findall(_TRACKED_LINK, f"<a {links}")
+                output.data["text/html"] = f"{opening}{' · '.join(tracked)}</small></div>"
+    return notebook
+
+
 def _run_in_place(folder: Path, path: Path) -> None:
     os.environ["STATEBENCH_PUBLISH"] = str((folder / path.stem).resolve())
     # With its newline in one write, so that lines from parallel runs stay apart.
     print(f"Running {path.name}\n", end="", flush=True)
-    nbformat.write(execute(path), path)
+    nbformat.write(_linking_only_to_tracked_files(execute(path)), path)
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ NOTEBOOKS = (
     "6-how-far-it-holds.ipynb",
     "7-your-model.ipynb",
     "8-your-benchmark.ipynb",
+    "appendix/earlier-tests.ipynb",
     "appendix/is-it-copying.ipynb",
     "appendix/what-predicts-accuracy.ipynb",
     "appendix/new-formats.csv",
@@ -53,6 +54,7 @@ def _relinked(source: Path) -> bytes:
     """The notebooks move up beside docs/ and data/, and a link to the source becomes plain text."""
     text = source.read_bytes()
     if source.suffix == ".ipynb":
+        text = re.sub(rb"<a href=[^>]*figures/[^>]*>(\w+)</a>", rb"\1", text)
         return re.sub(rb"\]\(\.\./((?:\.\./)?(?:docs|data))/", rb"](\1/", text)
     text = re.sub(rb"\[([^]]*)\]\(\.\./(?!notebooks/)[^)]*\)", rb"\1", text)
     return text.replace(b"](../notebooks/", b"](../")

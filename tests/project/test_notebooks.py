@@ -1,6 +1,8 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
 import re
+import shutil
+import subprocess
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -13,6 +15,7 @@ import tiny
 import torch
 from conftest import ROOT
 from loopback import Hub, run_python
+from matplotlib.text import Text
 from quickly import run_here, small_image
 
 import statebench_nb as sb
@@ -68,10 +71,53 @@ def test_no_section_announces_an_output_and_has_none(path):
     assert [title for title, shown in sections.items() if not shown] == ["Conclusion"]
 
 
+@every_notebook
+def test_settings_stand_in_the_first_cell_and_scores_come_through_the_study(path):
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert [cell for cell in cells if "parameters" in cell.metadata.get("tags", ())] == cells[:1]
+    exec(cells[0].source, {})
+    # Inside `ablated` the model is loaded already.
+    code = "\n".join(cell.source for cell in cells if not cell.source.startswith("def ablated"))
+    assert not re.findall(r"sb\.(?:score|answer|watch|record)\(|ttest_", code)
+
+
+def saved_names(path):
+    notes = (output.get("metadata", {}) for output in outputs(nbformat.read(path, as_version=4)))
+    return [note["statebench_nb"]["saved"][0] for note in notes if "statebench_nb" in note]
+
+
+def test_no_notebook_replaces_anothers_files():
+    names = [name.split(".")[0] for path in notebooks.paths() for name in saved_names(path)]
+    assert len(names) == len(set(names)) > 40
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_notebooks_and_docs_link_only_to_tracked_files_and_to_headings_that_exist():
+    listed = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    tracked = {ROOT / name for name in listed} | {(ROOT / name).parent for name in listed}
+    dead = []
+    for page in [*notebooks.paths(), ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        pattern = r"""(?:\]\(|(?:href|src)=\\?"|\]: )(?!http)([\w./-]*)(?:#([^)\s]+))?[)\\"\n]"""
+        for file, heading in re.findall(pattern, page.read_text("utf-8")):
+            target = (page.parent / file).resolve() if file else page
+            if target not in tracked or (heading and slug(heading) not in headings(target)):
+                dead.append((page.name, file, heading))
+    assert not dead
+
+
+def slug(heading):
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+
+
+def headings(page):
+    return set(map(slug, re.findall(r'(?m)^\s*"?#+ (.*?)(?:\\n",)?$', page.read_text("utf-8"))))
+
+
 # Each kernel would spend most of its time on the same pool, and on images at the size for print.
 SHORTCUTS = """
 import sys, pandas, statebench_nb
 sys.path.append({tests!r})
+from matplotlib.text import Text
 from quickly import small_image
 sys.modules["statebench_nb.output.export"].images = small_image
 statebench_nb.problems.dataset.regenerate_pool = lambda wording: pandas.read_pickle({pool!r})
@@ -121,17 +167,21 @@ def quickly(monkeypatch, tmp_path):
 
 # These come from committed tables, whatever the models are.
 NOT_OF_THE_USERS_MODEL = {
-    *("beside-the-write-up", "further-checks", "gap-and-size", "filler-split", "zeroed-heads"),
+    *("beside-the-write-up", "gap-and-size", "filler-split", "zeroed-heads"),
+    *("main-four-arms", "planned-contrasts", "without-the-scratch-variable"),
+    *("shuffled-from-a-value", "shuffled-and-replayed"),
 }
 
 
 def check_only_this_model_was_saved(folder):
     tables = {path.stem: path.read_text("utf-8") for path in folder.glob("*/*.csv")}
-    [main] = [text for name, text in tables.items() if name.startswith("main-")]
-    assert "tiny-llama" in main
-    of_others = {name for name, text in tables.items() if re.search("SmolLM|gpt2|pythia", text)}
-    assert of_others <= NOT_OF_THE_USERS_MODEL
-    assert [path.name.split("-")[:2] for path in folder.iterdir()] == [["tiny", "llama"]]
+    of_ours = {name for name, text in tables.items() if re.search("SmolLM|gpt2|pythia", text)}
+    assert of_ours <= NOT_OF_THE_USERS_MODEL
+    assert any("tiny-llama" in text for text in tables.values())
+    assert [path.name for path in folder.iterdir()] == ["tiny-llama"]
+
+
+NO_TOKENIZER = shutil.ignore_patterns("tokenizer*")
 
 
 def slow_if_an_appendix(path):
@@ -144,17 +194,28 @@ def slow_if_an_appendix(path):
     "path", [slow_if_an_appendix(p) for p in notebooks.paths() if p.name[0] not in "127"]
 )
 @pytest.mark.filterwarnings("ignore")
-def test_another_model(path, tiny_folder, tmp_path, monkeypatch, quickly):
+def test_another_model_with_its_options_and_name(path, tiny_folder, tmp_path, monkeypatch, quickly):
     monkeypatch.chdir(path.parent)
-    model = str(tiny_folder)
-    changes = dict(MODELS=[model], TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4)
-    changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, SHOTS=1, DTYPE="float32")
-    changes |= {
-        f"{kind}_MODELS": [] for kind in ["MORE", "ONE_CUE", "CHAT", "CROSSED", "HYPOTHESES"]
-    }
+    drawn, export = [], import_module("statebench_nb.output.export")
+
+    def noting_its_texts(figure, *_):
+        image = small_image(figure)
+        drawn.extend(text.get_text() for text in figure.findobj(Text))
+        return image
+
+    monkeypatch.setattr(export, "images", noting_its_texts)
+    # The folder has no tokenizer, so any call that goes round OPTIONS fails.
+    model = str(shutil.copytree(tiny_folder, tmp_path / "tiny-llama", ignore=NO_TOKENIZER))
+    changes = dict(OPTIONS=dict(tokenizer=str(tiny_folder), dtype="float32"), NAMES={model: "Mine"})
+    changes |= dict(MODELS=[model], TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4, SHOTS=1)
+    changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, BALANCED_SIZE=2)
+    changes |= {f"{kind}_MODELS": [] for kind in ["MORE", "CHAT", "CROSSED", "HYPOTHESES"]}
     run_here(path, **changes)
     check_only_this_model_was_saved(tmp_path / "figures")
     assert not (tmp_path / "tracked").exists()
+    saved = [*tmp_path.glob("figures/*/*.md"), *tmp_path.glob("figures/*/*.txt")]
+    printed = " ".join([*drawn, *(file.read_text("utf-8") for file in saved)])
+    assert "Mine" in printed and "tiny-llama" not in printed
 
 
 def test_a_real_kernel_scores_your_model_from_an_empty_store(
@@ -195,6 +256,7 @@ def test_your_benchmark_from_the_hub(tmp_path):
     commit, path = "1" * 40, ROOT / "notebooks/8-your-benchmark.ipynb"
     code = f"""
 import sys
+from matplotlib.text import Text
 from quickly import run_here, small_image
 import statebench_nb
 sys.modules["statebench_nb.output.export"].images = small_image
@@ -208,11 +270,44 @@ run_here({str(path)!r}, QUESTIONS=None, HUB=dict(path="lab/quiz", split="test"))
 
 @pytest.mark.slow
 def test_a_training_run_as_your_model(tmp_path, quickly):
+    run, path = tmp_path / "run", notebooks.paths()[6]
     for step in (10, 20):
-        tiny.save(tmp_path / f"run/checkpoint-{step}", seed=step)
-    names = run_here(notebooks.paths()[6], MODEL=str(tmp_path / "run"))
-    [table] = map(pd.read_csv, tmp_path.glob("figures/*/gap-over-training.csv"))
-    assert list(table.step) == [10, 10, 20, 20] and "watched" not in names
+        tiny.save(run / f"checkpoint-{step}", seed=step)
+    run_here(path, MODEL=str(run))
+    assert [folder.name for folder in tmp_path.glob("figures/*")] == ["run-checkpoint-20"]
+    assert not list(tmp_path.glob("figures/*/gap-over-training.csv"))
+
+    tiny.save(run, seed=30)  # the final model
+    assert set(run_here(path, MODEL=str(run), CURVE=True)["quick"].model) == {str(run)}
+    assert list(pd.read_csv(tmp_path / "figures/run/gap-over-training.csv").step) == [
+        10,
+        10,
+        20,
+        20,
+    ]
+
+
+def test_your_models_switches(tmp_path, quickly):
+    names = run_here(notebooks.paths()[6], SAMPLE=True, WATCH=True)
+    assert names["watched"].instance_id.nunique() == 12  # as its prose says
+    assert list(tmp_path.glob("tracked/your-model.csv"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_sections_that_the_questions_cannot_have_are_skipped(
+    tiny_folder, tmp_path, capsys, quickly
+):
+    lines = [f"{n}?,yes {n},no,None of the above,{'ABC'[n % 3]}\n" for n in range(6)]
+    (tmp_path / "q.csv").write_text("question,A,B,C,answer\n" + "".join(lines))
+    settings = dict(QUESTIONS=tmp_path / "q.csv", MODELS=[tiny_folder], RULE="pmi")
+    names = run_here(
+        notebooks.paths()[7], TEMPLATES=["$question\n$choices"], REPORT=tmp_path, **settings
+    )
+    skipped = re.findall("(?m)^Skipped. .*", capsys.readouterr().out)
+    assert len(skipped) == 3 and "every format and order" in skipped[1]
+    assert (
+        set(names["scores"].rule) == {"pmi"} and "q.csv" in (tmp_path / "report.html").read_text()
+    )
 
 
 def from_the_appendix(*starts):

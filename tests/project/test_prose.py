@@ -12,7 +12,8 @@ import statebench_nb as sb
 
 SMALL, LARGE = sb.MODELS
 LARGEST, GPT2 = "HuggingFaceTB/SmolLM2-1.7B", "openai-community/gpt2"
-APPENDIX = {"A": "appendix/what-*.ipynb", "B": "appendix/is-it-*.ipynb"}
+PYTHIA, SHEET = "EleutherAI/pythia-410m", "spreadsheet-cells"
+APPENDIX = {"A": "appendix/what-*.ipynb", "B": "appendix/is-*.ipynb", "C": "appendix/earl*.ipynb"}
 CLAIMS = []
 
 
@@ -48,57 +49,109 @@ def test_the_readmes_example_runs_from_stored_scores(capsys, tmp_path):
 
 
 @claims
-def openings():
-    level, sheet = exported("main-format-gap", "model", "formatter"), "spreadsheet-cells"
-    filler, stale = exported("filler-effect"), exported("stale-notes").iloc[0]
-    bare = exported("gap-without-filler").query("a == 'ruler'").difference
-    family = exported("family-flips", "complexity", "a").difference
-    asking = exported("asking-flips").query("a == 'ruler'")
-    gaps, floors = asking[asking.reading == "gap"], asking[asking.reading == "floor"]
-    quick, lead = exported("main-quick-look", "formatter").accuracy, exported("quick-look-flips")
-    spread, other = exported("benchmark-spread").iloc[1], exported("benchmark-rankings").iloc[0]
-    small, large = (level.accuracy[model] for model in sb.MODELS)
-    sentences = {
+def the_gap():
+    level = exported("main-format-gap", "model", "formatter")
+    small, large = (level.accuracy[model][["ruler", SHEET]] for model in sb.MODELS)
+    floor, by_variables = level.floor.mean(), exported("main-floor", "num_variables").floor
+    assert by_variables[2] == 0.5 and set(by_variables.drop(2)) == {0.2}
+    assert exported("spread").spread.min() > 0.5
+    counts = exported("beside-the-write-up", "counts", "model")
+    differ = (counts.loc["reported"] - counts.loc["rerun here"]).dropna()
+    assert differ.ruler.sum() == 1 and not differ[[SHEET, "integer-code"]].any(axis=None)
+    return {
+        "1": [f"the prompt gets {floor:.0%}", f"A score near {floor:.0%}"],
         "2": [
-            f"{small.ruler:.0%} as ruler and {small[sheet]:.0%} as spreadsheet",
-            f"gets {large.ruler:.0%} and {large[sheet]:.0%}",
+            "{:.0%} as ruler and {:.0%} as spreadsheet".format(*small),
+            "gets {:.0%} and {:.0%}".format(*large),
+            f"than that {small[SHEET]:.0%}",
+            "by over 50 points",
         ],
-        "2 README": [f"never reads the prompt gets {level.floor.mean():.0%}"],
-        "3": [
-            f"at least {points(exported('main-gap-by-rule').difference.min())} points",
-            f"by {points(exported('gap-under-ai2s-convention').difference.min())} under",
-            f"in {span(exported('equally-long').iloc[:, -1] / 100, '%')} of problems",
-        ],
-        "4": [
-            f"none of {(filler.p_holm >= 0.05).sum()} comparisons",
-            "by {} points for SmolLM2-135M, and by {} for".format(*map(points, bare)),
-            f"up to {exported('filler-log-odds').nats.abs().max():.1f} nats",
-            "{1} of {0:,}".format(*stale),
-        ],
-        "6": [
-            f"by {points(family['aperiodic', 'ruler'])} points",
-            f"{len(gaps)} of the {len(asking)} pairings",
-            f"by {points(gaps.difference.min())} to {points(gaps.difference.max())} points",
-            f"In the other {len(floors)} the gap did not close",
-        ],
-        "7": [
-            f"{quick.ruler:.0%} as ruler and {quick[sheet]:.0%} as the spreadsheet",
-            f"gap of {points(lead.difference[0])} points",
-            f"from {points(lead.low[0])} to {points(lead.high[0])}",
-            f"wins back {points(lead.difference[1])}",
-            f"after {exported('your-flips').n[0]} of the 76",
-        ],
-        "8": [
-            f"spans {points(spread.spread)} points",
-            f"where noise alone gives {points(spread.expected)}",
-            f"{other.reversed} of the {other.pairings} ways",
-            f"give {other.noise_fewest} to {other.noise_most}, and in "
-            f"{other.same_format_reversed} of",
+        "2 README": [f"never reads the prompt gets {floor:.0%}"],
+        "README": [
+            "gets {:.0%} in one format, *ruler*, and {:.0%}".format(*small),
+            "360M, {:.0%} and {:.0%}".format(*large),
         ],
     }
-    assert (exported("rule-flips").p_holm >= 0.05).all()
+
+
+@claims
+def ways_to_rank():
+    gaps, counts = exported("main-gap-by-rule", "ranking").difference, exported("right-by-rule")
+    moves = counts.iloc[:, 4:].sub(counts["sum"], axis=0).abs().max()
+    ai2s = gaps["Ai2's"].min()
+    sentences = [
+        f"at least {points(gaps.min())} points",
+        f"by {points(ai2s)} under",
+        f"in {span(counts['equally long'] / counts.problems, '%')} of problems",
+        f"by {moves.filter(like='per ').max()} at most",
+        f"moves one by {moves['less the prior']}",
+    ]
+    return {"3": sentences}
+
+
+@claims
+def filler():
+    effects, bare = exported("filler-effect"), exported("gap-without-filler").difference
+    nats = exported("stale-against-unrelated", "model", "formatter").difference
+    assert not exported("filler-parts")["corrected p under 0.05"].any()
+    sentences = [
+        f"none of {(effects.p_holm >= 0.05).sum()} comparisons",
+        f"up to {points(effects[['low', 'high']].abs().max(axis=None))} points",
+        "by {} points for SmolLM2-135M, and by {} for".format(*map(points, bare)),
+        f"spreadsheet {-nats[LARGE, SHEET]:.1f} nats",
+        f"code {nats[SMALL, 'integer-code']:.1f}",
+    ]
+    return {"4": sentences}
+
+
+@claims
+def ways_of_asking():
+    asking = exported("asking-flips").query("a == 'ruler'")
+    gaps, floors = asking[asking.reading == "gap"], asking[asking.reading == "floor"]
+    assert (asking.reading == "gap").equals(asking.p_holm < 0.05)
+    sentences = [
+        f"{len(gaps)} of the {len(asking)} pairings",
+        f"by {span(gaps.difference)} points",
+        f"In the other {len(floors)} the model is at the floor",
+        "within 20 points",
+    ]
+    return {"6": sentences}
+
+
+@claims
+def your_model():
+    quick, lead = exported("main-quick-look", "formatter").accuracy, exported("quick-look-flips")
+    skills = exported("main-balanced-look", "skill")
+    assert 0.4 < skills.advantage["reads backwards"] / skills.advantage["reads forwards"] < 0.6
+    assert skills.high["tracks a change"] < 0 < skills.low["reads backwards"]
+    sentences = [
+        f"{quick.ruler:.0%} as ruler and {quick[SHEET]:.0%} as the spreadsheet",
+        f"gap of {points(lead.difference[0])} points",
+        f"from {points(lead.low[0])} to {points(lead.high[0])}",
+        f"wins back {points(lead.difference[1])}",
+    ]
+    return {"7": sentences}
+
+
+@claims
+def your_benchmark():
+    spread, lead = exported("benchmark-spread").iloc[1], exported("benchmark-rankings", "rule")
+    places = exported("benchmark-positions", "model", "place").share
+    by_format = exported("main-benchmark-formats", "model", "formatter").accuracy
+    [shortcut] = exported("benchmark-shortcuts").query("low > chance").itertuples()
     assert set(exported("benchmark-factors").query("p_holm < 0.05").factor) == {"scored"}
-    return sentences
+    assert lead.p["sum"] > 0.05 and lead.difference["char"] == pytest.approx(0)
+    sentences = [
+        f"spans {points(spread.spread)} points",
+        f"where noise alone gives {points(spread.expected)}",
+        f"reverses in {lead.same_format_reversed['sum']} of the {spread.formats} formats",
+        f"lead of {points(lead.difference['sum'])} points is gone",
+        f"gets {by_format[LARGE, 'usual']:.0%}",
+        f"the {shortcut.formatter} is right {shortcut.accuracy:.0%}",
+        f"the third, with {places[SMALL, 3]:.0%}",
+        f"the second, with {places[LARGE, 2]:.0%}",
+    ]
+    return {"8": sentences}
 
 
 def span(shares, unit=""):
@@ -117,9 +170,9 @@ def order_and_echo():
     }
     gains = held.difference.agg(span)
     effects = exported("word-order-effects", "term")
-    match = effects.difference["statement:answer"] / 2
-    assert match.min() > effects.difference[~effects.index.str.contains(":")].max()
-    assert (effects.low["statement:answer:echo"] > 0).all()
+    match = effects.difference["statement × answer"] / 2
+    assert match.min() > effects.difference[~effects.index.str.contains("×")].max()
+    assert (effects.low["statement × answer × echo"] > 0).all()
     assert exported("echo-on-the-second-slot").query("p_holm < 0.05 and difference > 0").empty
     sentences = [
         f"{gains['Order']} points",
@@ -139,9 +192,10 @@ def test_the_predictions_are_those_committed_before_the_scores():
 def what_predicts_accuracy():
     errors, new = exported("prediction-errors"), exported("main-predictions")
     missed = (new.accuracy - new.predicted).abs().groupby(new.formatter).min()
-    slopes, gaps = exported("familiarity-slopes"), exported("gap-at-equal-length", "term")
-    explained = slopes.groupby("knowing").percent_explained.agg(list)
-    assert missed.idxmax() == "shell" and (slopes.p_holm >= 0.05).all()
+    slopes, gaps = exported("familiarity-slopes"), exported("gap-at-equal-length", "gap")
+    explained = slopes.groupby("knowing")["% explained"].agg(list)
+    assert missed.idxmax() == "shell" and (slopes["corrected p"] >= 0.05).all()
+    assert slopes.slope.between(-23, -17).sum() == 3
     assert list(exported("length-slopes").query("p_holm < 0.05").difference > 0) == [True]
     assert not exported("second-cause").query("p_holm < 0.05").a.str.contains("value").any()
     equal, plain = (100 * gaps.difference[term] for term in ("at equal length", "as it is"))
@@ -153,6 +207,7 @@ def what_predicts_accuracy():
         f"under {np.ceil(max(explained['loss alone'])):.0f}% of the variance",
         "with order, {:.0f}% and {:.0f}%".format(*explained["loss and order"]),
         "{:.0f} and {:.0f} points, against {:.0f} and {:.0f}".format(*equal, *plain),
+        "near −20 points a nat",
     ]
     return {"A": sentences}
 
@@ -165,14 +220,15 @@ def two_circuits():
     tests, nats = (exported(name, "kind", "model") for name in ("ablation-test", "ablation-nats"))
     # Columns are to the right, then to the left. The table's p is the figure's rank.
     assert rank.loc["induction"].to_numpy().tolist() == [[1, 2], [1, 1]]
-    np.testing.assert_allclose(tests.loc["induction", ["p_own", "p_other"]], rank[2:] / 20)
-    np.testing.assert_allclose(tests.loc["anti-induction", ["p_other", "p_own"]], rank[:2] / 20)
+    own, other = "p by rank, own", "p by rank, other"
+    np.testing.assert_allclose(tests.loc["induction", [own, other]], rank[2:] / 20)
+    np.testing.assert_allclose(tests.loc["anti-induction", [other, own]], rank[:2] / 20)
     assert (rank.loc["anti-induction"] > 1).all(axis=None)
-    assert list(tests.index[tests.holds]) == [("induction", SMALL)]
-    assert list(nats.index[nats.p_own <= 0.05]) == [("induction", SMALL)]
-    assert (nats.p_other > 0.05).all()
+    assert list(tests.index[tests.holds == "yes"]) == [("induction", SMALL)]
+    assert list(nats.index[nats[own] <= 0.05]) == [("induction", SMALL)]
+    assert (nats[other] > 0.05).all()
 
-    best = exported("head-sets", "kind").highest_percent
+    best = exported("head-sets", "kind")["highest, %"]
     assert best["induction"].min() > 90
     lost = harm[0]["induction", :, "rooms name/name"].map(points)
     falls = runs.loc["induction", SMALL].xs(0, level="draw")[["mean_a", "mean_b"]].to_numpy()
@@ -188,7 +244,8 @@ def two_circuits():
 
 @claims
 def zeroed_heads():
-    whole, without, random, p, as_small, spearman, its_p = exported("zeroed-heads").value
+    numbers = re.findall(r"-?[\d.]+", " ".join(exported("zeroed-heads").value))
+    whole, without, random, p, as_small, _, spearman, its_p = map(float, numbers)
     assert without < random / 2 and p < 0.05
     sentences = [
         f"from {whole:.0f} points to {without:.0f}",
@@ -204,14 +261,13 @@ def zeroed_heads():
 @claims
 def six_formats():
     cells = exported("order-in-six-formats", "model", "formatter", "way").accuracy.unstack()
-    forwards, backwards = cells["name/name"][LARGE], cells["value/name"][LARGE]
-    sheet = "spreadsheet-cells"
-    two = cells.query("formatter in ['ruler', @sheet]")
+    forwards, backwards = cells["name/name"], cells["value/name"]
+    two = cells.query("formatter in ['ruler', @SHEET]")
     assert (two["name/name"] > two["value/name"]).all()
-    reversed_ = exported("ruler-reversed")
-    assert len(reversed_) == 6 and (reversed_.p_holm < 0.05).all() and (reversed_.kept < 50).all()
-    worst = cells["name/name"].unstack().idxmin(axis=1)
-    assert set(worst) == {"status-lights", "cube-painting"}
+    turned = exported("ruler-reversed")
+    assert len(turned) == 6 and (turned.p_holm < 0.05).all()
+    assert (turned["% of lead kept"] < 50).all()
+    assert set(forwards.unstack().idxmin(axis=1)) == {"status-lights", "cube-painting"}
 
     table = exported("order-explains", "measure")
     estimate = table.map(lambda cell: int(cell.split()[0]) / 100)
@@ -222,32 +278,69 @@ def six_formats():
         share = own.mean().var(ddof=0) / own.to_numpy().var()
         assert found["variance between orders, %"] == round(share, 2)
         assert found["spread as name/name, points"] == round(np.ptp(own["name/name"]), 2)
+    slots = exported("second-slot").groupby(["ranked on", "way"]).accuracy.mean()
+    whole, second = (
+        slots[on][["name/name", "value/value"]] for on in ("whole answer", "second slot")
+    )
     return {
         "5 README": [
-            f"from {backwards[sheet]:.0%} to {forwards[sheet]:.0%}",
-            f"from {forwards.ruler:.0%} to {backwards.ruler:.0%}",
-            f"{reversed_.n[0]} new problems",
+            *(f"from {backwards[m, SHEET]:.0%} to {forwards[m, SHEET]:.0%}" for m in sb.MODELS),
+            *(f"from {forwards[m, 'ruler']:.0%} to {backwards[m, 'ruler']:.0%}" for m in sb.MODELS),
+            f"{turned.n[0]} new problems",
         ],
-        "5": [
-            f"by {span(reversed_.difference)} points",
+        "C": [
+            f"by {span(turned.difference)} points",
             f"for {span(estimate.loc['variance between orders, %'], '%')} of the variance",
             f"format for {span(estimate.loc['variance between formats, %'], '%')}",
-            f"{cells['name/name'].mean():.0%} against {cells['value/value'].mean():.0%}",
+            "{:.0%} against {:.0%}".format(*whole),
+            "they get {:.0%} and {:.0%}".format(*second),
         ],
     }
 
 
 @claims
-def the_second_look():
-    slots, replay = exported("second-slot"), exported("first-mention")
-    _, second, *sheet = (row for _, row in slots.iterrows())
+def balanced_retrieval():
+    leads, growth = exported("direction", "from", "model"), exported("repetition-tests", "model")
+    assert len(leads.query("difference > 0 and p_holm < 0.05")) == len(leads) == 12
+    assert len(growth.query("difference > 0 and p_holm < 0.05")) == len(growth) == 6
+    name, value = leads.difference["name"], leads.difference["value"]
+    assert list(name.index[value > name]) == [PYTHIA]
+    assert leads.query("model in [@SMALL, @GPT2]").filter(like="% right").max(axis=None) < 33
+    larger = [LARGE, f"{LARGE}-Instruct", LARGEST]
+    curves = exported("repetition", "gap", "model", "times").difference["Forwards minus backwards"]
+    assert growth.difference[larger].between(0.9, 1.2).all()
+    assert (curves[:, 3] > 2 * curves[:, 1])[larger].all()
+    assert set(growth.query("`points thrice` < `points once`").index) == {GPT2, LARGEST}
+    screen = exported("screen", "from", "model")
+    first = screen["set 1"]
+    assert first["name"].min() > 0.7 > first["value"].max()
+    assert 0.65 < screen.loc["name", GPT2].min() < 0.7
     sentences = [
-        f"they get {second['name/name']:.0f}% and {second['value/value']:.0f}%",
-        "from {:.0f}% to {:.0f}%".format(*(row["value/value"] for row in sheet)),
-        f"stays at {second['value/name']:.0f}%",
-        f"in {span(replay.nearest / 100, '%')} of rows, against {replay.by_chance.mean():.0f}%",
+        f"{name.min():.2f} to {name.max():.2f} nats from a name",
+        f"{value.min():.2f} to {value.max():.2f} from a value",
+        f"by only {growth.difference[SMALL]:.2f}",
+        f"of {first['name'].min():.2f} to {first['name'].max():.2f}",
     ]
     return {"5": sentences}
+
+
+@claims
+def balanced_tracking():
+    tests, last = exported("first-and-last", "written", "model"), exported("last-value-by-format")
+    assert len(tests) == 12 and (tests.p_holm < 0.05).all()
+    assert tests.difference["first − any"].min() > 0 > tests.difference["last − any"].max()
+    picked = tests["% picked"].unstack(0).loc[[LARGE, f"{LARGE}-Instruct", LARGEST]] / 100
+    negative, positive = last.query("difference < 0"), last.query("difference > 0")
+    assert set(positive.formatter + positive.names) == {"integer-code2 names"}
+    assert (positive.p_holm >= 0.05).all()
+    formats = last.pivot(index=["model", "names"], columns="formatter", values="difference")
+    sentences = [
+        f"first value in {span(picked['first − any'], '%')}",
+        f"right one in {span(picked['last − any'], '%')}",
+        f"in {len(negative)} of the {len(last)} cases, and in {sum(negative.p_holm < 0.05)} it",
+        f"In {sum(formats['name-first'] < formats[SHEET])} of {len(formats)} cases",
+    ]
+    return {"6": sentences}
 
 
 @claims
@@ -265,95 +358,70 @@ def what_the_choices_vary():
         value: {LARGEST},
     }
     assert (gain[[values, planned, shuffled]] > 0).all()
-    one_cue = tests.loc[[name, value]]
-    assert (one_cue.high[~one_cue["at the floor"]] >= 0.1).all()
     sentences = [
         f"by {span(held.difference[values])} points in three",
-        f"by {points(gain[values, GPT2])} in gpt2",
         f"the lead is {span(gain[shuffled])} points",
         f"by {points(gain[planned, GPT2])} points for gpt2",
-        f"gains {points(gain[name, LARGEST])} points by being asked forwards",
+        f"gains {points(gain[name, LARGEST])} points from a name",
         f"and {points(gain[value, LARGEST])} from a value",
-        f"gains {points(gain[name, LARGE])} from a name, and {points(gain[value, LARGE])} from",
+        f"gains {points(gain[name, LARGE])} from a name",
     ]
-    return {"5": sentences}
+    return {"C": sentences}
 
 
 @claims
-def the_one_line_fix():
+def a_choice_that_is_never_right():
+    picks = sb.grade(sb.stored("choices-varied")).query("model == @PYTHIA and arm == 'one cue'")
+    picks = picks[picks.formatter.str.endswith("value/value")]
+    scratch = [re.search("TMP|scratch", r.choices[r.answer]) for r in picks.itertuples()]
+    assert 0.45 < np.mean(list(map(bool, scratch))) < 0.55
+    leads = exported("without-the-scratch-variable", "model", "scratch variable").loc[PYTHIA]
+    shuffled = exported("shuffled-from-a-value")
+    assert len(shuffled.query("difference > 0 and p_holm < 0.05")) == 4
+    after = map(points, leads.loc["taken away", ["difference", "low", "high"]])
+    model, replaying = exported("shuffled-and-replayed").accuracy
+    return {
+        "C": [
+            "from {} points to {} [{}, {}]".format(points(leads.difference["offered"]), *after),
+            f"gets {model:.0%}, where replaying gets {replaying:.0%}",
+        ],
+        "5": [f"gets {model:.0%}, where replaying the prompt gets {replaying:.0%}"],
+    }
+
+
+@claims
+def the_benchmarks_own_changes():
     gains = exported("one-line-fix-flips", "complexity", "model", "a")
-    large, largest = (gains.loc["aperiodic", m] for m in (LARGE, LARGEST))
-    fix, level = "name-first", exported("one-line-fix", "complexity", "formatter")
+    large, level = (
+        gains.loc["aperiodic", LARGE],
+        exported("one-line-fix", "complexity", "formatter"),
+    )
     assert list(gains.index[gains.p_holm < 0.05]) == [("aperiodic", LARGE, "ruler")]
-    assert (gains.difference["aperiodic"] > 0).all() and largest.low[fix] < 0
+    assert (gains.difference["aperiodic"] > 0).all()
     swaps = exported("swaps-against-rules", "b")
     assert len(swaps) == 12 and (swaps.difference["first value"] < 0).all()
-    models = level.loc["periodic"].query("model != 'No model'")
-    assert ((models.low < models.chance) & (models.chance < models.high)).all()
-    best = level.loc["aperiodic"].query("model != 'No model'").accuracy.max()
+    models, rules = level.query("model != 'No model'"), level.query("model == 'No model'").accuracy
+    assert models.loc["periodic"].eval("low < chance < high").all()
+    blind = rules["periodic", "most like the others"].item()
+    assert (
+        blind > models.accuracy["periodic"].max()
+        and rules["aperiodic", "last constant"].item() == 1
+    )
     exact = exported("near-miss-in-float32").iloc[0]
-    sentences = [
-        f"by {points(large.difference.ruler)} for the 360M",
-        f"1.7B's {points(largest.difference.ruler)} points",
-        f"360M {points(large.difference[fix])} points",
-        f"p = {large.p_holm[fix]:.4f}), and the 1.7B {points(largest.difference[fix])},",
-        f"gets {level.accuracy['aperiodic', 'ever written'].item():.0%} of those",
-        f"best model {best:.0%}",
-        f"gain is {points(exact.difference)} points, with a corrected p of {exact.p_holm:.3f}",
-    ]
-    return {"6": sentences}
-
-
-@claims
-def asides():
-    level = exported("main-format-gap", "model", "formatter").accuracy
-    small, large = (level[model][["ruler", "spreadsheet-cells"]] for model in sb.MODELS)
-    floor = exported("main-format-gap").floor.mean()
-    rule = exported("rule-flips").sort_values("difference").iloc[-1]
-    filler = exported("main-accuracy-by-filler", "model", "formatter", "condition").accuracy
-    stale = filler[LARGE, "spreadsheet-cells"]
-    nats = exported("filler-log-odds", "model", "formatter", "filler").nats
-    likelier = exported("probability-by-asking", "model", "a", "way").difference[
-        SMALL, "name-first"
-    ]
-    places = exported("benchmark-positions", "model", "place").share
-    by_format = exported("main-benchmark-formats", "model", "formatter").accuracy
-    lengths = exported("further-checks", "figure").loc["median tokens, ruler"]
-    ours, theirs = lengths.str.replace(",", "").astype(float)
-    assert exported("spread").spread.min() > 0.5 and sb.power(48, 0.2, 0.3, 0.05 / 8) < 0.4
-    assert exported("familiarity-slopes").slope.between(-23, -17).sum() == 3
-    assert 0.1 <= exported("rule-flips").high.max().round(1) <= 0.2
-    assert 0.1 <= exported("filler-effect")[["low", "high"]].abs().max(axis=None) <= 0.27
+    in_sample = exported("accuracy-by-family", "model", "complexity").accuracy
     return {
-        "1": [f"the prompt gets {floor:.0%}", f"A score near {floor:.0%}"],
-        "README": [
-            "gets {:.0%} in one format, *ruler*, and {:.0%}".format(*small),
-            "360M, {:.0%} and {:.0%}".format(*large),
-        ],
-        "2": [f"than that {small.iloc[1]:.0%}", f"by {ours / theirs - 1:.0%}", "by over 50 points"],
-        "3": [
-            f"up to {points(exported('rules-on-questions').difference.abs().max())} points",
-            f"+{points(rule.difference)} points [{points(rule.low)}, {points(rule.high)}]",
-            "a change of 10 to 20 points",
-        ],
-        "4": [
-            f"from {stale['medium']:.0%} to {stale['hard']:.0%}",
-            f"ruler {-nats[SMALL, 'ruler', 'prose − none']:.1f} nats",
-            f"spreadsheet {-nats[LARGE, 'spreadsheet-cells', 'hard − medium']:.1f} nats",
-            f"code {nats[SMALL, 'integer-code', 'hard − medium']:.1f}",
-            "of 10 to 25 points",
-        ],
-        "5": [f"360M's {exported('second-slot')['value/value'].iloc[-1]:.0f}% on the second slot"],
         "6": [
-            f"by {points(likelier['plain'])} points plainly and by {points(likelier['3 shots'])}",
-            "a gap of 20 points two times in three",
+            f"by {points(large.difference.ruler)} points for the 360M",
+            f"written* gets {rules['aperiodic', 'ever written'].item():.0%}",
+            f"best model gets {models.accuracy['aperiodic'].max():.0%}",
+            f"beats them all with {blind:.0%}",
         ],
-        "8": [
-            f"gets {by_format[LARGE, 'usual']:.0%}",
-            f"the third, with {places[SMALL, 3]:.0%}",
-            f"the second, with {places[LARGE, 2]:.0%}",
+        "C": [
+            f"360M {points(large.difference['name-first'])} points",
+            f"p of {large.p_holm['name-first']:.4f}",
+            f"gain is {points(exact.difference)} points, with a corrected p of {exact.p_holm:.3f}",
+            f"gets {in_sample['most like the others', 'periodic'].item():.0%} of these swaps",
         ],
-        "A": ["near −20 points a nat"],
     }
 
 
@@ -367,12 +435,12 @@ def test_a_claim(claim):
 # Numbers that are no result: names, links, levels, sizes of a design, and a plan's criteria.
 NO_RESULT = [
     r"`[^`]*`|\]\([^)]*\)|<img[^>]*>|\d+(\.\d+)?[MBm]\b|95%|5% level|arXiv \S+",
-    r"Chance is 20%|chance, 20%|within 20 points|factor of 2\.7|by 15 points, for both",
-    r"from \+15 points or more to −15 or less|ends under 10 points|which gives p = 0\.05",
+    r"Chance is 2[05]%|chance, 20%|chance is 36%|factor of 2\.7|which gives p = 0\.05",
+    r"is under 0\.05|is at least 0\.7",
 ]
 
 
-@pytest.mark.parametrize("place", [*"12345678AB", "README"])
+@pytest.mark.parametrize("place", [*"12345678ABC", "README"])
 def test_every_result_in_the_prose_is_claimed(place):
     text, claimed = prose(place), set()
     sentences = [s for c in CLAIMS for at, own in c().items() if place in at.split() for s in own]

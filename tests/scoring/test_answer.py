@@ -210,6 +210,5 @@ def test_agreement_with_the_model_labelled_replies():
             if reading in (None, "unreadable")
             else "misread"
         ] += 1
-    assert "| {agrees} | {unread} | {misread} |".format_map(counts) in (
-        ROOT / "docs/asking.md"
-    ).read_text("utf-8")
+    sentence = "agrees on {agrees}, calls {unread} others unreadable, and calls {misread} "
+    assert sentence.format_map(counts) in (ROOT / "docs/asking.md").read_text("utf-8")
