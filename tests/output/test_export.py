@@ -136,7 +136,7 @@ def own_bars(table):
 
 
 def legend_moved_out(table):
-    grid = sns.catplot(table, x="accuracy", y="formatter", hue="model", height=3)
+    grid = sns.catplot(table, x="accuracy", y="formatter", hue="model", height=2, aspect=2)
     sns.move_legend(grid, "upper left", bbox_to_anchor=(1, 1))
     return grid
 

@@ -250,6 +250,7 @@ def test_the_format_gap_after_the_stop_button_and_again(
     check_only_this_model_was_saved(tmp_path / "figures")
 
 
+@pytest.mark.slow
 def test_your_benchmark_from_the_hub(tmp_path):
     questions = sb.questions(ROOT / "notebooks/example-questions.csv")
     shard = questions[["question", "choices"]].assign(answer=questions.correct_choice_index)
