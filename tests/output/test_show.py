@@ -80,3 +80,10 @@ def test_behind_one_part_of_a_table_are_only_that_parts_problems(sample, capsys)
     sb.show.behind(table[table.num_variables == 16], scores)
     shown = capsys.readouterr().out
     assert set(scores.num_variables[[id in shown for id in scores.instance_id]]) == {16}
+
+
+def test_generated_answers_that_are_alike_are_not_called_a_flip(capsys):
+    alike = SCORES[:2].drop(columns="logliks").assign(generated="no")
+    show.behind(sb.flips(alike, "<a>", "b"), alike)
+    shown = capsys.readouterr().out
+    assert "No problem flips" in shown and "shortest flip" not in shown
