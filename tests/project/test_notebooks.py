@@ -25,6 +25,11 @@ from statebench_nb.scoring.store.shelf import Shelf
 every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
 
 
+def slow_if_an_appendix(path):
+    marks = [pytest.mark.slow] if path.parent.name == "appendix" else []
+    return pytest.param(path, id=path.stem, marks=marks)
+
+
 def outputs(notebook):
     return [output for cell in notebook.cells for output in cell.get("outputs", ())]
 
@@ -133,7 +138,7 @@ def kernel_profile(pool, tmp_path_factory):
     return str(folder)
 
 
-@every_notebook
+@pytest.mark.parametrize("path", list(map(slow_if_an_appendix, notebooks.paths())))
 def test_stored_scores_give_what_is_committed_with_no_model_or_network(
     path, tmp_path, monkeypatch, kernel_profile
 ):
@@ -182,11 +187,6 @@ def check_only_this_model_was_saved(folder):
 
 
 NO_TOKENIZER = shutil.ignore_patterns("tokenizer*")
-
-
-def slow_if_an_appendix(path):
-    marks = [pytest.mark.slow] if path.parent.name == "appendix" else []
-    return pytest.param(path, id=path.stem, marks=marks)
 
 
 # Notebook 1 has no model, and 2 and 7 have tests of their own below.
@@ -368,6 +368,7 @@ def test_random_sets_match_the_layers_and_avoid_both_sets_where_they_can():
     assert {draw.index[draw.layer == 0][0] for draw in draws} == {2, 3}
 
 
+@pytest.mark.slow
 def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
     model, store = sb.MODELS[0], tmp_path / "empty"
     cap = int(sample.groupby("instance_id").token_length.max().nsmallest(2).max())
