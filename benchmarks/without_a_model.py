@@ -29,9 +29,14 @@ def large_spread() -> None:
 
 
 def large_contrast() -> None:
-    levels = {"model": ["a", "b"], "formatter": ["x", "y"], "instance_id": range(62_500)}
-    table = pd.MultiIndex.from_product([*levels.values(), range(4)], names=[*levels, "order"])
-    table = table.to_frame(index=False).assign(f1=np.random.default_rng(0).random(len(table)))
+    levels = {
+        "model": ["a", "b"],
+        "formatter": ["x", "y"],
+        "instance_id": range(62_500),
+        "order": range(4),
+    }
+    table = pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
+    table["f1"] = np.random.default_rng(0).random(len(table))
     start = time.perf_counter()
     sb.contrast(table, "f1", over="order", model=("a", "b"), formatter=("x", "y"))
     print(f"contrast on {len(table):,} rows: {time.perf_counter() - start:.1f} s")
