@@ -1,15 +1,11 @@
-"""What a first answer costs: replayed on stored scores, and for real beside lm-eval."""
+"""What a first answer costs, beside lm-eval."""
 
 import tempfile
-from itertools import combinations
 
-import numpy as np
 import pandas as pd
 from commands import timed, timed_lm_eval
 
 import statebench_nb as sb
-from statebench_nb.analysis.anytime import p_anytime
-from statebench_nb.scoring.requests import problem_order
 
 MODEL, PAIR = sb.MODELS[0], ["ruler", "spreadsheet-cells"]
 JOB = """
@@ -35,38 +31,6 @@ def tokens(scores: pd.DataFrame) -> pd.Series:
     return scores.prompt_tokens + scores.choice_tokens.map(sum)
 
 
-def replayed(scores: pd.DataFrame, a: str, b: str, rule: str) -> pd.Series:
-    """The median problems and tokens until `watch` would stop, over 41 seeds."""
-    two = sb.grade(scores[scores.formatter.isin([a, b])], rule)
-    measure = "margin" if rule == "margin" else "correct"
-    right = two.pivot(index="instance_id", columns="formatter", values=measure).astype(float)
-    cost, stops = tokens(two).groupby(two.instance_id).sum(), []
-    for order in (problem_order(right.index, seed) for seed in range(41)):
-        gaps = (right[a] - right[b])[order]
-        decided = np.vectorize(p_anytime)((gaps > 0).cumsum(), (gaps < 0).cumsum()) <= 0.05
-        n = decided.argmax() + 1 if decided.any() else len(order)
-        stops.append({"problems": n, "tokens": cost[order[:n]].sum()})
-    return pd.DataFrame(stops).median()
-
-
-def without_a_model(sample: pd.DataFrame) -> None:
-    scores, found = sb.score(sb.render(sample, sb.FORMATS), sb.MODELS), {}
-    for model, own in scores.groupby("model"):
-        for a, b in combinations(sb.FORMATS, 2):
-            if sb.flips(own, a, b, anytime=True).p_anytime[0] <= 0.05:
-                found[model, a, b] = pd.concat(
-                    {r: replayed(own, a, b, r) for r in ("sum", "margin")}
-                )
-    table = pd.DataFrame(found).T
-    table["margin", "share of tokens"] = table["margin", "tokens"] / table["sum", "tokens"]
-    print(
-        table.loc[(MODEL, *PAIR)],
-        f"Medians of {len(table)} decisive pairs:",
-        table.median(),
-        sep="\n",
-    )
-
-
 def lm_eval(rows: pd.DataFrame) -> float:
     """Seconds for the whole command. Logits at every position leave room for one row a batch."""
     with tempfile.TemporaryDirectory() as folder:
@@ -75,9 +39,9 @@ def lm_eval(rows: pd.DataFrame) -> float:
 
 
 def main() -> None:
-    without_a_model(sample := sb.sample(sb.load_pool()))
+    sample = sb.sample(sb.load_pool())
     seconds = {}
-    for rule in ("margin", "sum"):
+    for rule in ("sum", "probability"):
         with tempfile.TemporaryDirectory() as empty:
             seconds[rule], said = timed(
                 "-c", JOB.format(pair=PAIR, model=MODEL, rule=rule, store=empty)

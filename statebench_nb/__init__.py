@@ -38,7 +38,7 @@ from .scoring.store.shipped import MODELS, stored
 from .study import Study
 from .watch import watch
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "FORMATS",
     "InputError",

@@ -19,10 +19,9 @@ REQUIRED = ("instance_id", "formatter", "prefix", "choices", "correct_choice_ind
 SCORED = (
     *("model", "revision", "dtype", "joiner", "logliks", "prompt_tokens", "choice_tokens"),
     *("token_logliks", "scoring_path", "null_logliks", "problems_left_out", "ended", "unchecked"),
+    "problems_not_stored",
 )
-GRADED = (
-    *("answer", "correct", "tie", "probability", "margin", "advantage", "credit", "chance", "rule"),
-)
+GRADED = ("answer", "correct", "tie", "probability", "advantage", "credit", "chance", "rule")
 # Scores that differ in one of these answer different questions, so each splits every table.
 SETTINGS = (
     *("model", "formatter", "complexity", "condition", "asked", "order", "shots"),
@@ -115,6 +114,13 @@ def name(model: object) -> str:
     typed = str(model)
     is_path = re.match(r"[/~.]|\S+$", typed) and "://" not in typed  # "Ours w/ RLHF" is neither
     return re.sub(r"^[^@]*/(?=[^/])", "", typed).rstrip("/") if is_path else typed
+
+
+def short_names(models: Iterable[object]) -> dict[str, str]:
+    """Each model's `name`; or its whole text, where another model would have the same name."""
+    short = {str(model): name(model) for model in models}
+    shared = repeats(short.values())
+    return {whole: whole if own in shared else own for whole, own in short.items()}
 
 
 def without_results(rows: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from .problems.render import render
 from .problems.sampling import sample
 from .problems.verify import verify
 from .questions.load import load
-from .rows import listed, name, require
+from .rows import digest, listed, name, repeats, require
 from .scoring.answer import answer
 from .scoring.models.folders import STEP
 from .scoring.models.kinds import Models, model_list
@@ -106,8 +106,13 @@ class Study:
         tracked = os.environ.get("STATEBENCH_PUBLISH")  # set by `make analysis`
         if stock and tracked:
             return Path(tracked)
-        readable = re.sub(r"[^\w.+@-]", "_", "+".join(map(_short_name, models)))
-        return figure_folder() / readable[:120]
+        names = list(map(_short_name, models))
+        if repeats(names):
+            names = [_short_name(model, with_parent=True) for model in models]
+        readable = re.sub(r"[^\w.+@-]", "_", "+".join(names))
+        if len(readable) > 120 or repeats(names):
+            readable = f"{readable[:110]}-{digest(*map(_label, models))[:8]}"
+        return figure_folder() / readable
 
     def score(
         self,
@@ -219,16 +224,20 @@ class Study:
         show.saved(name, paths)
 
 
-def _short_name(model: Any) -> str:
-    """Every run has a checkpoint-500, so a checkpoint goes by its run's name too."""
+def _label(model: Any) -> str:
     if isinstance(model, tuple):
         model = model[0]
-    label = str(getattr(model, "name_or_path", model)) or type(model).__name__
-    path = Path(label).expanduser()
+    return str(getattr(model, "name_or_path", model)) or type(model).__name__
+
+
+def _short_name(model: Any, with_parent: bool = False) -> str:
+    """Every run has a checkpoint-500, so a checkpoint goes by its run's name too."""
+    path = Path(_label(model)).expanduser()
     if not path.is_dir():
-        return name(label)
+        return _label(model).replace("/", "-") if with_parent else name(_label(model))
     path = path.absolute()
-    return f"{path.parent.name}-{path.name}" if re.search(STEP, path.name) else path.name
+    with_parent = with_parent or bool(re.search(STEP, path.name))
+    return f"{path.parent.name}-{path.name}" if with_parent else path.name
 
 
 def _check_labels(rows: pd.DataFrame) -> pd.DataFrame:

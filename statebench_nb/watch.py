@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .analysis.anytime import excludes, p_anytime
-from .analysis.grading import as_graded, outcomes
+from .analysis.anytime import as_flips, excludes, p_anytime
+from .analysis.grading import ALL_RULES, as_graded, outcomes
 from .analysis.pairs import Side, matched
 from .analysis.tables import compare
 from .errors import InputError
@@ -63,7 +63,7 @@ def watch(
         margin: A gap that is shown to be smaller than this also decides.
         seed: Fixes the order.
         on: The column whose values are compared.
-        rule: As in `flips`. "margin" usually decides soonest.
+        rule: As in `accuracy`, apart from "generated".
         joiner: The text between prompt and choice.
         store: The folder for stored results; by default your cache folder.
         options: The other arguments of `score`, apart from `pmi` and `client`.
@@ -76,6 +76,8 @@ def watch(
         raise InputError(f"until is 'decided' or 'finished'; not {until!r}.")
     if margin is not None and not 0 < margin < 1:
         raise InputError(f"margin is a fraction between 0 and 1 (ten points is 0.1); not {margin}.")
+    if rule not in ALL_RULES:
+        raise InputError(f"Unknown rule {rule!r}. The rules are {', '.join(ALL_RULES)}.")
     if rule == "generated" or on in ("model", "rule"):
         raise InputError("watch compares likelihoods between two kinds of rows, for each model.")
     deadline = monotonic() + (np.inf if seconds is None else seconds)
@@ -117,15 +119,13 @@ class _Test:
 
     def decides(self, gaps: np.ndarray) -> bool:
         """Whether these problems show a gap, or one that is smaller than the margin."""
-        flips = gaps if self.rule == "probability" else np.sign(gaps)
-        only_a = flips.clip(0).sum()
-        only_b = (-flips).clip(0).sum()
+        only_a, only_b = as_flips(gaps)
         if p_anytime(only_a, only_b) <= self.alpha:
             return True
-        if self.margin is None or abs(only_a - only_b) >= self.margin * len(flips):
+        if self.margin is None or abs(only_a - only_b) >= self.margin * len(gaps):
             return False
         edges = (-self.margin, self.margin)
-        return all(excludes(only_a, only_b, len(flips), edge, self.alpha) for edge in edges)
+        return all(excludes(only_a, only_b, len(gaps), edge, self.alpha) for edge in edges)
 
 
 class _Tally:

@@ -3,6 +3,7 @@
 Add a store to `released/` at a release, and never edit one.
 """
 
+import errno
 import json
 import re
 import runpy
@@ -10,12 +11,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+import tiny
 from stand_in import serving
 
 import statebench_nb as sb
 from statebench_nb.cli.main import main
 from statebench_nb.errors import ModelError
-from statebench_nb.scoring.store.shelf import TOKEN_RULES, Shelf, score_key
+from statebench_nb.scoring.store import older_keys
+from statebench_nb.scoring.store.shelf import RELEASE, TOKEN_RULES, Shelf, score_key
+from statebench_nb.scoring.tokens import encode
 
 RELEASED = Path(__file__).parent / "released"
 FLAGS = """--out --formats --family --source --wording --rows --problems --every --max-tokens --rule
@@ -30,7 +34,7 @@ def test_flags(capsys):
     assert set(FLAGS.split()) <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
 
 
-@pytest.mark.parametrize("commit", ["22772ae", "6823a29", "4de2875", "588494e"])
+@pytest.mark.parametrize("commit", ["22772ae", "6823a29", "4de2875", "588494e", "2e91c63"])
 def test_what_a_release_stored_is_found(commit, tmp_path, monkeypatch):
     calls = runpy.run_path(RELEASED / "stored.py")["calls"]
     model, store = (
@@ -93,3 +97,47 @@ def test_offline_with_no_model_files(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="not checked"):
         scores = sb.score(rows, f"lab/m@{commit}", store=tmp_path / "0.4")
     assert list(scores.logliks) == [[-1, -2]] * 3
+
+
+@pytest.mark.parametrize("commit", ["4de2875", "588494e", "2e91c63"])
+def test_a_store_that_can_only_be_read_opens(commit, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(errno.EROFS, "Read-only file system")
+
+    calls = runpy.run_path(RELEASED / "stored.py")["calls"]
+    then = json.loads((RELEASED / commit / "results.json").read_text())
+    monkeypatch.setattr(Path, "mkdir", refuse)  # with which every write to a store begins
+    with serving() as server:
+        assert calls(commit, RELEASED / "model", RELEASED / commit / "store", server.url) == then
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_deleted_folder_that_found_a_problem_too_long_gives_what_it_stored(tmp_path, finished):
+    folder, rows = tiny.save(tmp_path / "m", max_position_embeddings=64), tiny.rows(9, 99, 20)
+    with pytest.warns(UserWarning, match="Dropped 1 of 3"):
+        before = sb.Study(folder).score(rows)
+    shutil.rmtree(folder)
+    with pytest.warns(UserWarning, match="Dropped 1 of 3 .* not stored"):
+        after = sb.Study(before.revision[0]).score(rows, finished=finished)
+    assert list(after.logliks) == list(before.logliks)
+    assert "left out as not stored: 1" in sb.caption(sb.accuracy(after))
+
+
+def test_the_recipe_for_a_change_to_the_tokens_misses_exactly_the_rows_that_change(
+    tiny_folder, monkeypatch
+):
+    """As docs/contributing.md gives it."""
+    rows = tiny.rows(9, 20)
+    before = sb.score(rows, tiny_folder)
+
+    def changed(tokenizer, prefix, *rest):
+        return encode(tokenizer, prefix[:15], *rest)
+
+    monkeypatch.setitem(older_keys._ENCODE, RELEASE, encode)
+    monkeypatch.setitem(TOKEN_RULES, "next", ", the first 15 characters")
+    monkeypatch.setattr(older_keys, "OLDER_RELEASES", [RELEASE, *older_keys.OLDER_RELEASES])
+    monkeypatch.setattr("statebench_nb.scoring.job.RELEASE", "next")
+    monkeypatch.setattr("statebench_nb.scoring.local.backend.encode", changed)
+    assert sb.estimate(rows[:1], tiny_folder).rows.item() == 0
+    after = sb.score(rows, tiny_folder)
+    assert after.logliks[0] == before.logliks[0] and list(after.prompt_tokens) == [9, 15]

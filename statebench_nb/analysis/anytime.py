@@ -18,6 +18,11 @@ def p_anytime(only_a: float, only_b: float) -> float:
     return math.exp(-max(flips * math.log(2) + log_factorials, 0))
 
 
+def as_flips(gaps: np.ndarray) -> tuple[float, float]:
+    """The flips each way. A gap of 0.3 counts as 0.3 of a flip, which keeps the e-value valid."""
+    return gaps.clip(0).sum(), (-gaps).clip(0).sum()
+
+
 def excludes(only_a: float, only_b: float, n: float, difference: float, alpha: float) -> bool:
     return _log_wealth(only_a, only_b, n, difference) >= -math.log(alpha)
 

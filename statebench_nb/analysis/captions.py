@@ -17,7 +17,6 @@ _OTHER_RULES = {
     "shared": "Tied choices share the credit",
     "generated": "A generated answer that is unreadable is not right",
     "probability": "Measured: the right choice's share of the choices' probability",
-    "margin": "Measured: which side gives the right choice the higher log-odds",
 }
 # For each setting: its phrase, and the values that go without saying.
 _SETTINGS: dict[str, tuple[str, list[object]]] = {
@@ -54,7 +53,8 @@ def caption(table: pd.DataFrame) -> str:
     table = require(table)
     if not is_result(table):
         return ""
-    parts = [_size(table), _interval(table), _test(table), *_settings(table), *_caveats(table)]
+    parts = [_size(table), _averaged(table), _interval(table), _test(table)]
+    parts += [*_settings(table), *_caveats(table)]
     return " ".join(f"{part}." for part in parts if part)
 
 
@@ -65,16 +65,21 @@ def _size(table: pd.DataFrame) -> str:
     return f"n = {'–'.join(ends)} {'problem' if table.n.max() == 1 else 'problems'}"
 
 
+def _averaged(table: pd.DataFrame) -> str:
+    counts = _values(table, "averaged_over")
+    return f"Averaged over {' or '.join(counts)}" if counts else ""
+
+
 def _interval(table: pd.DataFrame) -> str:
     methods = _values(table, "interval")
-    if not methods or "low" not in table:
+    if not methods or not _values(table, "low"):
         return ""
     return f"95% {' or '.join(methods)} intervals{_where_stated(table.interval)}"
 
 
 def _test(table: pd.DataFrame) -> str:
     tests = _values(table, "test")
-    if not tests or table.columns.intersection([*P_COLUMNS, "p_holm"]).empty:
+    if not tests or not any(_values(table, column) for column in (*P_COLUMNS, "p_holm")):
         return ""
     phrase = f"p: {' or '.join(tests)}"
     families = [int(size) for size in _values(table, "comparisons") if size > 1]
@@ -106,6 +111,8 @@ def _caveats(table: pd.DataFrame) -> list[str]:
         phrases.append("The run could stop on its data")
     if _values(table, "problems_left_out"):
         phrases.append(f"Problems left out as too long: {table.problems_left_out.max():.0f}")
+    if _values(table, "problems_not_stored"):
+        phrases.append(f"Problems left out as not stored: {table.problems_not_stored.max():.0f}")
     if _values(table, "unchecked"):
         phrases.append("Some scores are from an earlier release, and their tokens were not checked")
     if any(_values(table, "cut_off")) and "max_new_tokens" in table:

@@ -1,6 +1,6 @@
 """From each choice's score to an answer, and whether it is right."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -11,17 +11,16 @@ from ..problems.replies import OUTCOMES, picked, reply_reader
 from ..rows import DEFAULTS, GRADED, is_index, optional, refuse_rows, rename_clashes, require
 
 RULES = ("sum", "token", "char", "byte", "pmi")
-MEASURES = ("probability", "margin")  # how sure of the right choice, and not whether right
-ALL_RULES = (*RULES, "shared", "generated", *MEASURES)
-_COUNTED = {"shared": "credit", "probability": "probability", "margin": "margin"}  # by rule
+ALL_RULES = (*RULES, "shared", "generated", "probability")
+_COUNTED = {"shared": "credit", "probability": "probability"}  # by rule
 
 
 def grade(scores: pd.DataFrame, rule: str | None = None) -> pd.DataFrame:
     """`scores` with each row's `answer`, and whether it is `correct` or a `tie`. A tie is wrong.
 
-    Also added are `chance`, the `rule`, and three measures of the right choice: its `probability`
-    among the choices; its `margin`, which is its log-odds; and its `advantage`, which is its
-    log-likelihood minus the mean of the wrong ones'.
+    Also added are `chance`, the `rule`, and two measures of the right choice: its `probability`
+    among the choices, and its `advantage`, which is its log-likelihood minus the mean of the
+    wrong ones'.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -79,14 +78,6 @@ def outcomes(graded: pd.DataFrame) -> pd.Series:
         if (rules == rule).any():
             values = require(graded, [column])[column].where(rules == rule, values)
     return values
-
-
-def refuse_margin(rules: Iterable[object]) -> None:
-    if "margin" in rules:
-        raise InputError(
-            "margin sets two sides against each other, in flips, compare and watch. "
-            "For one side alone, use rule='probability'."
-        )
 
 
 def choices_are_listed(rows: pd.DataFrame) -> np.ndarray:
@@ -169,7 +160,6 @@ def _of_scores(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
             "correct": right_is_best & ~tie,
             "tie": tie,
             "probability": np.exp(-np.logaddexp(0, -log_odds)),
-            "margin": log_odds,
             "advantage": sums[is_right] - mean_of_wrong,
             "chance": 1 / distinct.sum(axis=1),
         }
@@ -186,7 +176,7 @@ def _merge_equal_choices(
     sums: np.ndarray,
     distinct: np.ndarray,
 ) -> None:
-    """Equal texts are one answer. In place: one of them gets the best value and all probability."""
+    """Equal texts are one answer. In place: one of them stands for all."""
     merged = []
     texts = zip(optional(scores, "bare_choices"), optional(scores, "choices", ()), strict=True)
     for row, (bare_choices, choices) in enumerate(texts):
@@ -198,7 +188,9 @@ def _merge_equal_choices(
             kept = right[row] if text == shown[right[row]] else shown.index(text)
             if at != kept:
                 values[row, kept] = max(values[row, kept], values[row, at])
-                sums[row, kept] = np.logaddexp(sums[row, kept], sums[row, at])
+                # Two letters are two ways to give the answer. One text, scored twice, is one way.
+                pooled = max if choices[at] == choices[kept] else np.logaddexp
+                sums[row, kept] = pooled(sums[row, kept], sums[row, at])
                 values[row, at] = sums[row, at] = -np.inf
                 distinct[row, at] = False
     if merged:
@@ -210,7 +202,7 @@ def ranked_values(scores: pd.DataFrame, rule: str) -> tuple[np.ndarray, np.ndarr
     """Each row's values under the rule, padded with minus infinity, and its number of choices."""
     sums, counts = _padded(scores, "logliks", scores.logliks.tolist(), -np.inf)
     _refuse_impossible(scores, sums, counts)
-    if rule in ("sum", "shared", *MEASURES):
+    if rule in ("sum", "shared", "probability"):
         return sums, counts
     column = "null_logliks" if rule == "pmi" else f"choice_{rule}s"
     if column in scores and scores[column].notna().all():  # a stored table has sizes, and no text

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..rows import SETTINGS, Row, describe, listed, optional, rename_clashes, require
+from ..errors import InputError, warn
+from ..rows import SETTINGS, Row, describe, listed, optional, refuse_rows, rename_clashes, require
 from .results import METHODS
 
 By = str | Sequence[str] | None
@@ -38,6 +38,26 @@ def groups(scores: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.Data
         yield dict(zip(keys, values, strict=True)), group
 
 
+def refuse_unclear_ids(rows: pd.DataFrame, problem: str, apart: Sequence[str] = ()) -> None:
+    """Every row needs an id. Two questions share one only if `apart` or the format parts them."""
+    ids = pd.Series(rows[problem].unique())
+    blank = ids[ids.isna() | (ids.astype(str).str.strip() == "")]
+    refuse_rows(rows, rows[problem].isin(blank).to_numpy(), f"has no {problem}")
+    if "question" not in rows:
+        return
+    place = [column for column in (problem, "formatter", *apart) if column != "model"]
+    place = list(rows.columns.intersection(place))
+    texts = rows[place].assign(_text=rows.question.astype(str))[rows.question.notna()]
+    clashes = texts.drop_duplicates().duplicated(place).to_numpy()
+    if clashes.any():
+        raise InputError(
+            f"The {problem} {texts.drop_duplicates()[problem].iloc[clashes.argmax()]} stands for "
+            "two different questions, as when two sets are each numbered from 1. Read the sets "
+            "with one call of `questions`, or give each question an id of its own. If they are "
+            "wordings of one question, drop the column question."
+        )
+
+
 def refuse_duplicates(group: pd.DataFrame, *columns: str) -> None:
     repeated = np.flatnonzero(group.duplicated(list(columns)))
     if len(repeated):
@@ -56,10 +76,22 @@ def caveats(group: pd.DataFrame) -> Row:
     """What a reader must know of these rows, besides their counts."""
     facts = {
         "problems_left_out": int(max(optional(group, "problems_left_out", 0))),
+        "problems_not_stored": int(max(optional(group, "problems_not_stored", 0))),
         "stopped_on_data": stopped_on_data(group),
         "unchecked": any(optional(group, "unchecked")),
     }
     return {column: value for column, value in facts.items() if value}
+
+
+def without_statistics_if_stopped(table: pd.DataFrame) -> pd.DataFrame:
+    """An ordinary p or interval does not hold for a run that stopped on its data."""
+    if not stopped_on_data(table):
+        return table
+    invalid = table.stopped_on_data.eq(True) & np.not_equal(optional(table, "interval"), "anytime")
+    if invalid.any():
+        warn("These scores stopped on their data, so this table has no p and no interval.")
+    columns = table.columns.intersection(["low", "high", "p", "p_holm", "p_format"])
+    return table.assign(**{column: table[column].mask(invalid) for column in columns})
 
 
 def cut_off(replies: pd.DataFrame) -> Row:

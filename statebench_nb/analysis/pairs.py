@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError, warn
 from ..rows import DEFAULTS, Row, require
 from .grading import as_graded
-from .groups import By, group_keys, groups, refuse_duplicates
+from .groups import By, group_keys, groups, refuse_duplicates, refuse_unclear_ids
 
 Side = Hashable  # a value of the column that is compared, or a rule
 
@@ -58,12 +58,31 @@ def matched(
         pair = "source_instance_id"  # each family gives a problem another instance_id
     graded = with_shared_settings(require(graded, [pair]), on)
 
-    for labels, group in groups(graded, group_keys(graded, by, pooled=[on])):
+    keys = group_keys(graded, by, pooled=[on])
+    refuse_unclear_ids(graded, pair, apart=[*keys, on])
+    for labels, group in groups(graded, keys):
         refuse_duplicates(group, pair, on)
         problems, ids = pd.factorize(group[pair])
         places = np.full((len(ids), len(sides)), -1)
         places[problems, pd.Index(sides).get_indexer(group[on])] = range(len(group))
         yield Matched(labels, group, pd.DataFrame(places, ids, pd.Index(sides)))
+
+
+def in_common(rows: pd.DataFrame, problem: str, sides: list[str], over: list[str]) -> pd.DataFrame:
+    """The rows whose problem, question and settings in `over` are on both of each pair of sides.
+
+    A setting of which the two sides share no value follows from the side, as a format does from its
+    direction, and cannot be matched. A model brings no format or order of its own.
+    """
+    for side in sides:
+        place = [problem, *(other for other in sides if other != side)]
+        for column in rows.columns.intersection(["cue", *over]).difference(sides):
+            is_shared = rows[[side, column]].drop_duplicates().duplicated(column).any()
+            if is_shared or (side == "model" and column in ("formatter", "order", "cue")):
+                place.append(column)
+        found = rows.groupby(place, dropna=False, observed=True)[side].transform("nunique")
+        rows = rows[found == 2]
+    return rows
 
 
 def on_sides(scores: pd.DataFrame, on: str, sides: Sequence[Side]) -> pd.DataFrame:

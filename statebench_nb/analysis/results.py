@@ -3,16 +3,16 @@
 import pandas as pd
 
 ANOVA = "repeated-measures analysis of variance"
-E_VALUE = "e-value"
-METHODS = ("interval", "test", "comparisons", "unit")  # the columns that say how a result was found
+ANYTIME = "anytime-valid test"
+# The columns that say how a result was found.
+METHODS = ("interval", "test", "comparisons", "unit", "sides")
 P_COLUMNS = ("p_anytime", "p_exact", "p")  # of those that a row has, the first is valid
 
 # For each of our methods: the columns that can hold its estimate.
 _TESTS = {
     "exact McNemar test": ["difference"],
-    "sign test": ["difference"],
-    "paired t-test": ["difference"],
-    E_VALUE: ["difference"],
+    "paired t-test": ["difference", "share"],
+    ANYTIME: ["difference"],
     ANOVA: ["spread", "effect"],
 }
 _INTERVALS = {
@@ -28,7 +28,7 @@ _COMPANIONS = {
     "probability": ["chance"],
     "share": ["right"],
     "difference": ["mean_a", "mean_b", "least", "most"],
-    "spread": ["best", "worst", "mean", "best_held_out", "expected"],
+    "spread": ["best", "worst", "mean", "expected"],
 }
 POINTS = ("difference", "spread", "effect", "expected", "least", "most")  # the rest are in percent
 
@@ -52,8 +52,16 @@ def estimates(table: pd.DataFrame) -> list[str | None]:
 
 
 def units(table: pd.DataFrame) -> list[str]:
-    """For each row, its estimate's unit. Only `average` and `contrast` give any but a share."""
-    return [unit if unit in ("nats", "as given") else "share" for unit in _texts(table, "unit")]
+    """For each row, its estimate's unit. A t interval's difference has none unless it is stated."""
+
+    def unit_of(stated: str, interval: str, measured: str, estimate: str | None) -> str:
+        if stated in ("share", "nats", "as given"):
+            return stated
+        may_be_anything = estimate == "difference" or measured not in ("", "accuracy")
+        return "as given" if interval == "t" and may_be_anything else "share"
+
+    texts = (_texts(table, column) for column in ("unit", "interval", "measured"))
+    return list(map(unit_of, *texts, estimates(table)))
 
 
 def fractions(table: pd.DataFrame) -> list[str]:
@@ -86,19 +94,12 @@ def titles(table: pd.DataFrame) -> dict[str, list[str]]:
 def _candidates(test: str, interval: str, measured: str) -> list[str]:
     if test in _TESTS:
         return _TESTS[test]
-    return [measured] if measured and interval == "t" else _INTERVALS.get(interval, [])
-
-
-def without_invalid_p(table: pd.DataFrame) -> pd.DataFrame:
-    """An ordinary p does not hold for a run that stopped on its data, so it is made blank."""
-    stopped = _texts(table, "test") == E_VALUE
-    ordinary = table.columns.intersection(["p", "p_exact", "p_mid"])
-    return table.assign(**{column: table[column].mask(stopped) for column in ordinary})
+    return [measured] if measured and interval in _INTERVALS else _INTERVALS.get(interval, [])
 
 
 def p_values(table: pd.DataFrame) -> pd.Series:
     """Each row's valid p, before any correction."""
-    columns = without_invalid_p(table).reindex(columns=P_COLUMNS)
+    columns = table.reindex(columns=P_COLUMNS)
     return columns.apply(pd.to_numeric, errors="coerce").bfill(axis=1).iloc[:, 0]
 
 

@@ -9,16 +9,15 @@ import pandas as pd
 
 from ..errors import InputError, warn
 from ..rows import Row, require
-from .grading import outcomes, refuse_margin
-from .groups import By, caveats, stopped_on_data, tabulated
+from .grading import outcomes
+from .groups import By, caveats, cut_off, tabulated, without_statistics_if_stopped
 from .pairs import matched
 from .results import ANOVA
-from .statistics import LEAST_P, mean_test
+from .statistics import LEAST_P
+from .tables import gap_test
 
 _DRAWS = 2000
 _PERMUTATIONS = 400
-_FOLDS = 10
-_REPEATS = 20
 
 
 class Grid(NamedTuple):
@@ -39,8 +38,6 @@ def spread(
     """Each model's best format minus its worst, beside what noise alone would give.
 
     Noise gives `expected` on average. `p` tests whether all formats are equally hard.
-    `best_held_out` is the best format's accuracy when it is chosen on other problems. Where
-    the formats are alike it can fall below the worst, so it is not printed.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -69,22 +66,24 @@ def spread(
             "high": high,
             "expected": expected,
             "p": depends_on_format(right),
-            "best_held_out": _held_out(right, rng),
-            "best_format": ", ".join(map(str, means.index[means == means.max()])),
-            "worst_format": ", ".join(map(str, means.index[means == means.min()])),
+            "best_format": _one_of(means.index[means == means.max()]),
+            "worst_format": _one_of(means.index[means == means.min()]),
             "interval": "bootstrap",
             "test": ANOVA,
         }
         lines.append((grid.labels, results | grid.caveats))
-    return tabulated(lines, by)
+    return without_statistics_if_stopped(tabulated(lines, by))
+
+
+def _one_of(tied: pd.Index) -> str:
+    return f"{tied[0]} (one of {len(tied)} tied)" if len(tied) > 1 else str(tied[0])
 
 
 def rankings(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd.DataFrame:
     """For each pair of models: the leader `a` minus `b` over all formats, problem by problem.
 
     `p_format` tests whether that depends on the format. `b` is ahead in the formats `reversed_in`,
-    which `same_format_reversed` counts. Of the `pairings` of a format for each model, `reversed`
-    put `b` ahead, where shuffled formats give `noise_fewest` to `noise_most`.
+    which `same_format_reversed` counts.
 
     Args:
         scores: A table from `score`, `answer` or `watch`.
@@ -107,44 +106,40 @@ def rankings(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd
                 f"{a} and {b} are compared on the {len(right_a)} problems and {right_a.shape[1]} "
                 "formats that they share."
             )
-        if (right_a - right_b).mean(axis=None) < 0:
+        lead = round((right_a - right_b).mean(axis=None), 12)
+        if lead < 0 or (lead == 0 and str(a) > str(b)):
             a, b = b, a
             right_a, right_b = right_b, right_a
         results = _lead(right_a, right_b) | one.caveats | other.caveats
+        if "cut_off" in results:
+            results["cut_off"] = sum(grid.caveats.get("cut_off", 0) for grid in (one, other))
         lines.append((one.setting | {"a": a, "b": b}, results))
     if not lines:
         raise InputError("A ranking needs two models that were scored on the same problems.")
-    return tabulated(lines, by)
+    return without_statistics_if_stopped(tabulated(lines, by))
 
 
 def _lead(right_a: pd.DataFrame, right_b: pd.DataFrame) -> Row:
     gaps = right_a - right_b
-    by_problem = gaps.mean(axis=1)
-    low, high, p = mean_test(by_problem.to_numpy(), (-1, 1))
+    reversed_in = gaps.columns[gaps.sum() < -1e-9]
     return {
         "n": len(gaps),
         "formats": gaps.shape[1],
-        "difference": by_problem.mean(),
-        "low": low,
-        "high": high,
-        "p": p,
+        **gap_test(gaps.mean(axis=1).to_numpy(), 1, anytime=False),
         "p_format": depends_on_format(gaps.to_numpy()),
         "least": gaps.mean().min(),
         "most": gaps.mean().max(),
-        **_reversals(right_a.to_numpy(), right_b.to_numpy()),
-        "reversed_in": "; ".join(map(str, gaps.columns[gaps.sum() < 0])) or "none",
-        "interval": "t",
-        "test": "paired t-test",
+        "same_format_reversed": len(reversed_in),
+        "reversed_in": "; ".join(map(str, reversed_in)) or "none",
+        "unit": "share",
+        "sides": "model",
     }
 
 
 def grids(scores: pd.DataFrame, rule: str | None, by: By) -> Iterator[Grid]:
     """For each model and setting: who is right, on the problems that have every format."""
     scores = require(scores, ["formatter"])
-    if stopped_on_data(scores):
-        warn("These scores stopped on their data, and this table's statistics do not allow for it.")
     for match in matched(scores, list(scores.formatter.unique()), rule=rule, by=by):
-        refuse_margin([match.labels.get("rule")])
         places = match.places.loc[:, (match.places >= 0).any()]
         complete = places[(places >= 0).all(axis=1)]
         if min(complete.shape) < 2:
@@ -156,31 +151,15 @@ def grids(scores: pd.DataFrame, rule: str | None, by: By) -> Iterator[Grid]:
             warn(f"{lost} lack a format and are left out ({match.where}).")
         values = outcomes(match.rows).to_numpy(float)[complete.to_numpy()]
         right = pd.DataFrame(values, complete.index, complete.columns)
-        yield Grid(
-            match.labels, right.sort_index(key=lambda ids: ids.astype(str)), caveats(match.rows)
-        )
+        for axis in (0, 1):  # so that the random draws do not depend on the order of the rows
+            right = right.sort_index(axis=axis, key=lambda names: names.astype(str))
+        counted = match.rows.iloc[complete.to_numpy().ravel()]
+        yield Grid(match.labels, right, cut_off(counted) | caveats(match.rows))
 
 
 def _shuffled(right: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each format's total, many times over, with the formats shuffled within each problem."""
     return np.array([rng.permuted(right, axis=1).sum(axis=0) for _ in range(_PERMUTATIONS)])
-
-
-def _reversals(right_a: np.ndarray, right_b: np.ndarray) -> dict[str, float]:
-    """How many choices of a format for each model put the second ahead."""
-    behind = right_a.sum(axis=0)[:, None] < right_b.sum(axis=0)
-    rng = np.random.default_rng(0)
-    totals = zip(_shuffled(right_a, rng), _shuffled(right_b, rng), strict=True)
-    noise = [(of_a[:, None] < of_b).sum() for of_a, of_b in totals]
-    fewest, most = np.quantile(noise, [0.025, 0.975], method="nearest")
-    return {
-        "pairings": behind.size,
-        "reversed": int(behind.sum()),
-        "noise_reversed": round(np.mean(noise)),
-        "noise_fewest": fewest,
-        "noise_most": most,
-        "same_format_reversed": int(behind.trace()),
-    }
 
 
 def _interval(right: np.ndarray, noise: float, rng: np.random.Generator) -> tuple[float, float]:
@@ -204,18 +183,6 @@ def _interval(right: np.ndarray, noise: float, rng: np.random.Generator) -> tupl
     low = np.ptp(means) - np.quantile(inflation, 0.975)
     high = np.ptp(means) + np.quantile(shortfall, 0.975)
     return max(0.0, float(low)), min(1.0, float(high))
-
-
-def _held_out(right: np.ndarray, rng: np.random.Generator) -> float:
-    """Repeated cross-validation. Formats that tie for best share the credit."""
-    totals = right.sum(axis=0)
-    credit = 0.0
-    for _ in range(_REPEATS):
-        for fold in np.array_split(rng.permutation(len(right)), min(_FOLDS, len(right))):
-            in_fold = right[fold].sum(axis=0)
-            elsewhere = totals - in_fold
-            credit += in_fold[elsewhere == elsewhere.max()].mean()
-    return credit / _REPEATS / len(right)
 
 
 def depends_on_format(gaps: np.ndarray) -> float:

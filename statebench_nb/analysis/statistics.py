@@ -21,13 +21,11 @@ def wilson(correct: float, n: float) -> tuple[float, float]:
     return min(float(low), correct / n), max(float(high), correct / n)
 
 
-def mean_test(values: np.ndarray, bounds: tuple[float, float] | None) -> tuple[float, float, float]:
+def mean_test(values: np.ndarray) -> tuple[float, float, float]:
     """A t interval for a mean, and its p against zero."""
     from statsmodels.stats.weightstats import DescrStatsW
 
-    if bounds:
-        low, high, p = bounded_mean(values, *bounds)
-    elif np.ptp(values) > 1e-12 * np.abs(values).max():
+    if np.ptp(values) > 1e-12 * np.abs(values).max():
         sample = DescrStatsW(values)
         low, high = sample.tconfint_mean()
         p = sample.ttest_mean()[1]
@@ -61,38 +59,52 @@ def paired_test(
         only_a: Those right only on a.
         only_b: Those right only on b.
         neither: Those right on neither.
-        anytime: Add `p_anytime`; it and the interval then hold whenever the run was stopped.
+        anytime: Give `p_anytime`, and an interval, that hold whenever the run was stopped. The
+            ordinary p-values do not, and are left blank.
 
     >>> round(sb.paired_test(67, 9, 0, 0)["p_exact"], 4)
     0.0039
     """
-    from scipy.special import betainc
-    from statsmodels.stats.contingency_tables import mcnemar
-
     # As floats, since products of NumPy's integers overflow.
     both, only_a, only_b, neither = map(float, (both, only_a, only_b, neither))
     n = both + only_a + only_b + neither
-    flipped = only_a + only_b
-    fewer = min(only_a, only_b)
     if not 0 < n < math.inf or min(both, only_a, only_b, neither) < 0:
         raise InputError("A paired test needs counts that are not negative, and at least one pair.")
-    # A fair coin's tails, in the form that also takes the expected counts of the `shared` rule.
-    at_most = float(betainc(flipped - fewer, fewer + 1, 0.5)) if flipped else 1.0
-    under = float(betainc(flipped - fewer + 1, fewer, 0.5)) if fewer else 0.0
-    if only_a.is_integer() and only_b.is_integer():
-        p_exact = float(mcnemar([[both, only_a], [only_b, neither]]).pvalue)
-    else:
-        p_exact = min(1.0, 2 * at_most)
-    # Mid-p counts the tables exactly as extreme as this one by half: two of them, or one if level.
-    as_extreme = (at_most - under) * (1 if only_a == only_b else 2)
-    p = {"p_exact": p_exact, "p_mid": p_exact - as_extreme / 2 if flipped else 1.0}
     if anytime:
         low, high = confidence_sequence(only_a, only_b, n)
-        p["p_anytime"] = p_anytime(only_a, only_b)
+        p = {"p_exact": math.nan, "p_mid": math.nan, "p_anytime": p_anytime(only_a, only_b)}
     else:
         low, high = _newcombe(both, only_a, only_b, neither)
+        are_whole = only_a.is_integer() and only_b.is_integer()
+        p = _mcnemar(only_a, only_b) if are_whole else _with_shared_credit(only_a, only_b)
     results = {"difference": (only_a - only_b) / n, "low": low, "high": high}
     return results | {name: max(value, LEAST_P) for name, value in p.items()}
+
+
+def _mcnemar(only_a: float, only_b: float) -> dict[str, float]:
+    """If the sides are equally hard, each flip goes either way like a fair coin."""
+    from scipy.stats import binom
+    from statsmodels.stats.contingency_tables import mcnemar
+
+    flipped = only_a + only_b
+    if not flipped:
+        return {"p_exact": 1.0, "p_mid": 1.0}
+    p_exact = float(mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue)
+    # Mid-p counts by half the splits that are just as uneven as this one: it and its mirror image.
+    as_uneven = float(binom.pmf(list({only_a, only_b}), flipped, 0.5).sum())
+    return {"p_exact": p_exact, "p_mid": p_exact - as_uneven / 2}
+
+
+def _with_shared_credit(only_a: float, only_b: float) -> dict[str, float]:
+    """McNemar's test where ties share the credit. The beta function extends a coin's tails."""
+    from scipy.special import betainc
+
+    fewer, more = sorted([only_a, only_b])
+    at_most = float(betainc(more, fewer + 1, 0.5))
+    under = float(betainc(more + 1, fewer, 0.5)) if fewer else 0.0
+    p_exact = min(1.0, 2 * at_most)
+    as_uneven = (at_most - under) * len({only_a, only_b})
+    return {"p_exact": p_exact, "p_mid": p_exact - as_uneven / 2}
 
 
 def holm(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..errors import InputError, warn
 from ..rows import DEFAULTS, Row, optional, require
-from .anytime import accuracy_sequence, confidence_sequence, p_anytime
-from .grading import MEASURES, as_graded, outcomes, refuse_margin
+from .anytime import accuracy_sequence, as_flips, confidence_sequence, p_anytime
+from .grading import as_graded, outcomes
 from .groups import (
     By,
     caveats,
@@ -18,11 +18,12 @@ from .groups import (
     group_keys,
     groups,
     refuse_duplicates,
+    refuse_unclear_ids,
     stopped_on_data,
     tabulated,
 )
 from .pairs import Matched, Side, matched, why_unpaired
-from .results import E_VALUE
+from .results import ANYTIME
 from .statistics import LEAST_P, bounded_mean, holm, paired_test, wilson
 
 Pairs = Iterable[tuple[Side, Side]]
@@ -51,9 +52,10 @@ def accuracy(scores: pd.DataFrame, rule: str | None = None, by: By = None) -> pd
     [64, 19, 57]
     """
     graded = as_graded(require(scores, ["model", "instance_id", "formatter"]), rule)
-    refuse_margin(optional(graded, "rule"))
+    keys = group_keys(graded, by)
+    refuse_unclear_ids(graded, "instance_id", apart=keys)
     lines = []
-    for labels, group in groups(graded, group_keys(graded, by)):
+    for labels, group in groups(graded, keys):
         refuse_duplicates(group, "instance_id")
         results = _accuracy(group, of_probability=labels.get("rule") == "probability")
         lines.append((labels, results | caveats(group)))
@@ -82,7 +84,7 @@ def flips(
         b: The other side.
         on: The column whose values are compared, or "rule".
         pair: The column that pairs rows.
-        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+        rule: As in `accuracy`.
         by: Further columns to split by.
         anytime: Give statistics that hold for a run that stopped on its data; by default, if it
             could.
@@ -109,7 +111,7 @@ def compare(
         against: Compare this side with each other one.
         pairs: Or compare these pairs. A dict of such lists adds the column `set`.
         on: The column whose values are compared, or "rule".
-        rule: As in `accuracy`; or "margin", which side gives the right choice the higher log-odds.
+        rule: As in `accuracy`.
         by: Further columns to split by.
         anytime: Give statistics that hold for a run that stopped on its data; by default, if it
             could.
@@ -154,7 +156,7 @@ def _accuracy(group: pd.DataFrame, of_probability: bool) -> Row:
     else:
         results["correct"] = right.sum()
         results["accuracy"] = right.mean()
-    low, high, method = _interval(right, of_probability, stopped_on_data(group))
+    low, high, method = share_interval(right, of_probability, stopped_on_data(group))
     results |= {"low": low, "high": high}
     results["chance"] = group.chance.mean() if "chance" in group else np.nan
     if _has_a_floor(group) and not of_probability:
@@ -174,10 +176,11 @@ def _has_a_floor(group: pd.DataFrame) -> bool:
     return families == {"r-trivial"} and bool((group.chance == 0.2).all())
 
 
-def _interval(right: np.ndarray, of_probability: bool, anytime: bool) -> tuple[float, float, str]:
+def share_interval(right: np.ndarray, by_degree: bool, anytime: bool) -> tuple[float, float, str]:
+    """An interval for a mean from 0 to 1, and its method's name."""
     if anytime:
         return *accuracy_sequence(right.sum(), len(right)), "anytime"
-    if of_probability:
+    if by_degree:
         return *bounded_mean(right, 0, 1)[:2], "t"
     return *wilson(right.sum(), len(right)), "Wilson"
 
@@ -212,17 +215,16 @@ def _flips(
         if not lines:
             raise InputError(message)
         warn(message)
-    return tabulated(lines, by)
+    table = tabulated(lines, by)
+    return table.assign(sides="model") if on == "model" else table
 
 
 def _check(comparisons: list[_Comparison], on: str) -> None:
     for a, b, _ in comparisons:
         if a == b:
             raise InputError(f"a and b are both {a!r}; a comparison needs two sides.")
-        if on == "rule" and (a in MEASURES or b in MEASURES):
-            raise InputError(
-                "probability and margin measure other things than accuracy. Compare formats."
-            )
+        if on == "rule" and "probability" in (a, b):
+            raise InputError("probability measures another thing than accuracy. Compare formats.")
 
 
 def _compared(match: Matched, a: Side, b: Side, anytime: bool | None) -> Row | None:
@@ -238,16 +240,10 @@ def _compared(match: Matched, a: Side, b: Side, anytime: bool | None) -> Row | N
 
     right = outcomes(match.rows).to_numpy()
     right_a, right_b = right[rows_a], right[rows_b]
-    rule = match.labels.get("rule")
-    if rule == "probability":
+    if match.labels.get("rule") == "probability":
         results = _of_probabilities(right_a, right_b, anytime)
-    elif rule == "margin":  # a problem goes to the side with the higher log-odds
-        results = _of_counts(1 * (right_a > right_b), 1 * (right_a < right_b), anytime)
-        results["test"] = "sign test"
     else:
-        results = _of_counts(right_a, right_b, anytime)
-    if anytime:
-        results |= {"interval": "anytime", "test": E_VALUE}
+        results = flip_table(right_a, right_b, anytime)
     if "unreadable" in match.rows:
         unreadable = match.rows.unreadable.eq(True).to_numpy()
         results["unreadable_a"] = unreadable[rows_a].sum()
@@ -256,8 +252,8 @@ def _compared(match: Matched, a: Side, b: Side, anytime: bool | None) -> Row | N
     return {"n": len(rows_a)} | results | {"unpaired": unpaired} | caveats(match.rows)
 
 
-def _of_counts(right_a: np.ndarray, right_b: np.ndarray, anytime: bool) -> Row:
-    """McNemar's table. Under the rule `shared`, a row can be right in part."""
+def flip_table(right_a: np.ndarray, right_b: np.ndarray, anytime: bool) -> Row:
+    """McNemar's four counts and his test, from each problem's 1 or 0 on each side."""
     wrong_a = 1 - right_a
     wrong_b = 1 - right_b
     both = right_a @ right_b
@@ -270,22 +266,29 @@ def _of_counts(right_a: np.ndarray, right_b: np.ndarray, anytime: bool) -> Row:
         **paired_test(both, only_a, only_b, neither, anytime),
         "both": both,
         "neither": neither,
-        "interval": "Newcombe",
-        "test": "exact McNemar test",
+        "interval": "anytime" if anytime else "Newcombe",
+        "test": ANYTIME if anytime else "exact McNemar test",
     }
+
+
+def gap_test(gaps: np.ndarray, reach: int, anytime: bool) -> Row:
+    """The mean of gaps that lie within `reach` of zero, with its interval and its p."""
+    if not anytime:
+        low, high, p = bounded_mean(gaps, -reach, reach)
+        method = {"p": max(p, LEAST_P), "interval": "t", "test": "paired t-test"}
+    else:
+        ahead, behind = as_flips(gaps / reach)
+        low, high = (reach * end for end in confidence_sequence(ahead, behind, len(gaps)))
+        p = max(p_anytime(ahead, behind), LEAST_P)
+        method = {"p": np.nan, "p_anytime": p, "interval": "anytime", "test": ANYTIME}
+    return {"difference": gaps.mean(), "low": low, "high": high} | method
 
 
 def _of_probabilities(on_a: np.ndarray, on_b: np.ndarray, anytime: bool) -> Row:
     gaps = on_a - on_b
-    low, high, p = bounded_mean(gaps, -1, 1)
     results: Row = {"only_a": int((gaps > 0).sum()), "only_b": int((gaps < 0).sum())}
-    results |= {"difference": gaps.mean(), "low": low, "high": high, "p": max(p, LEAST_P)}
-    if anytime:  # a gap of 0.3 counts as 0.3 of a flip, which keeps the e-value valid
-        ahead = gaps.clip(0).sum()
-        behind = (-gaps).clip(0).sum()
-        results["low"], results["high"] = confidence_sequence(ahead, behind, len(gaps))
-        results["p_anytime"] = max(p_anytime(ahead, behind), LEAST_P)
+    results |= gap_test(gaps, 1, anytime)
     for side, values in (("a", on_a), ("b", on_b)):
-        low, high, _ = _interval(values, True, anytime)
+        low, high, _ = share_interval(values, True, anytime)
         results |= {f"mean_{side}": values.mean(), f"low_{side}": low, f"high_{side}": high}
-    return results | {"flip_rate": (gaps**2).mean(), "interval": "t", "test": "paired t-test"}
+    return results | {"flip_rate": (gaps**2).mean(), "unit": "share"}

@@ -121,7 +121,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("scoring").add_argument
     add(
         "--rule",
-        choices=(*RULES, "generated", "probability", "margin"),
+        choices=(*RULES, "generated", "probability"),
         default="sum",
         help="how answers are chosen (sum)",
     )

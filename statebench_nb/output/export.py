@@ -3,6 +3,8 @@
 import io
 import os
 import re
+import warnings
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from ..analysis.captions import caption
@@ -48,7 +51,8 @@ def export(
     Args:
         figure_or_table: A table; or any Matplotlib figure, its axes, or a seaborn grid.
         name: The files' name.
-        width: Inches, "column" (3.3) or "page" (6.8); by default as it was drawn.
+        width: Inches, "column" (3.3) or "page" (6.8); by default as it was drawn. A figure that
+            does not fit it is refused.
         folder: Where to write; by default `figure_folder()`.
         caption: Words of your own, to open the caption.
         height: Inches; by default as it was drawn.
@@ -111,8 +115,6 @@ def figure_files(
 
 def _caption_files(name: str, parts: list[str], names: Names = None) -> dict[str, bytes]:
     text = " ".join(part for part in parts if part and isinstance(part, str))
-    if not text:
-        return {}
     warn_of_latex_needs(f"{name}'s caption", text)
     return {
         f"{name}.txt": f"{text}\n".encode(),
@@ -138,11 +140,23 @@ def images(
     engine = figure.get_layout_engine()
     files = {}
     try:
+        if width:
+            figure.draw_without_rendering()
+            overprinted = _overprinted(figure)
         figure.set_size_inches(inches(width) or drawn_width, inches(height) or drawn_height)
-        figure.draw_without_rendering()
+        with warnings.catch_warnings():
+            if width:  # a layout that fails is refused below
+                warnings.filterwarnings("ignore", "constrained_layout not applied")
+            figure.draw_without_rendering()
         if engine:
             _freeze_layout(figure)
         extent = _extent(figure)
+        if width and not _fits(figure, extent, overprinted):
+            raise InputError(
+                f"This figure was drawn {drawn_width:.2g} inches wide, and does not fit in "
+                f"{inches(width):g}. Give the plot its width, as in plot.accuracy(table, "
+                f"width={width!r}) or plt.subplots(figsize=…, layout='constrained')."
+            )
         with plt.rc_context(_FOR_PRINT):
             for kind, undated in _UNDATED.items():
                 buffer = io.BytesIO()
@@ -152,6 +166,26 @@ def images(
         figure.set_size_inches(drawn_width, drawn_height)
         figure.set_layout_engine(engine or "none")
     return files
+
+
+def _fits(figure: Figure, extent: Bbox | None, overprinted_before: int) -> bool:
+    """Nothing lies beside the page, no more labels collide, and our intervals have room to show."""
+    too_wide = extent is not None and extent.width > figure.get_figwidth() + 0.01
+    ours = [ax for ax in figure.axes if hasattr(ax, "rows")]
+    squeezed = any(ax.bbox.width < 0.7 * figure.dpi for ax in ours)
+    return not (too_wide or squeezed or _overprinted(figure) > overprinted_before)
+
+
+def _overprinted(figure: Figure) -> int:
+    """How many pairs of titles and axis labels run into each other. Slanted ones only seem to."""
+    texts: list[Text] = []
+    for ax in figure.axes:
+        least, most = sorted(ax.get_xlim())
+        ticks = [tick for tick in ax.get_xticklabels() if least <= tick.get_position()[0] <= most]
+        texts += [ax.title, ax.xaxis.label, *ticks]
+    upright = [t for t in texts if t.get_visible() and t.get_text() and not t.get_rotation() % 90]
+    boxes = [text.get_window_extent().padded(figure.dpi / 144) for text in upright]
+    return sum(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def _freeze_layout(figure: Figure) -> None:

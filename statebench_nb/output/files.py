@@ -15,15 +15,17 @@ from ..errors import NotWritten, note, uninterrupted
 def write(folder: Path, files: dict[str, bytes], replaces: Iterable[str] = ()) -> list[Path]:
     """Write one result. `replaces` names any other files that an earlier one could have had.
 
-    Unless nothing changes, all the earlier result's files are kept in one folder of `earlier/`.
+    If any of the earlier result's files would change, all are kept in one folder of `earlier/`.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"), uninterrupted(f"Stopped after writing to {folder}."):
             paths = [folder / name for name in {*files, *replaces}]
             old = {path.name: path.read_bytes() for path in paths if path.is_file()}
-            if old != files:
+            if not old.items() <= files.items():
                 _replace(folder, list(old), files)
+            elif old != files:  # some are missing, as in a fresh clone
+                _replace(folder, [], {name: files[name] for name in files if name not in old})
     except OSError as error:
         raise NotWritten(f"Cannot write to {folder}: {error}. No earlier file is lost.") from None
     return [folder / name for name in files]

@@ -12,7 +12,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from matplotlib.transforms import ScaledTranslation
 
 from ..analysis.groups import keys_of
 from ..analysis.results import POINTS, fractions, titles
@@ -73,6 +72,8 @@ def intervals(
 
     >>> ax = sb.plot.intervals(sb.accuracy(scores), "accuracy", "formatter", hue="model")
     """
+    if ax and hasattr(ax, "rows") and ax.has_data():
+        raise InputError("These axes hold a plot already. Join the tables, and draw them once.")
     value, level = (x, y) if orient == "h" else (y, x)
     if hue is None and palette is not None and not lines:
         hue = level
@@ -270,20 +271,11 @@ def _draw_points(
 
 
 def _draw_lines(ax: Axes, rows: pd.DataFrame, value: str, colours: dict, markers: dict) -> None:
-    """Each series is moved aside on the page, and not in the data, so that any scale will do."""
     import seaborn as sns
 
-    figure: Any = ax.figure
-    for number, (series, shown) in enumerate(rows.groupby("_hue", sort=False)):
+    for series, shown in rows.groupby("_hue", sort=False):
         sns.lineplot(shown, x="_at", y=value, errorbar=None, color=colours[series], ax=ax)
         _draw_points(ax, shown, value, "v", colours, markers)
-        points_aside = 3 * (number - (rows._hue.nunique() - 1) / 2)
-        moved = ax.transData + ScaledTranslation(points_aside / 72, 0, figure.dpi_scale_trans)
-        bars, points = ax.collections[-2:]
-        ax.lines[-1].set_transform(moved)
-        bars.set_transform(moved)
-        points.set_offset_transform(moved)
-    ax.margins(x=0.08)  # room for those at the ends
 
 
 def _scale(ax: Axes, rows: pd.DataFrame, value: str, orient: str) -> None:

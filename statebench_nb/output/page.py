@@ -16,11 +16,11 @@ from ..analysis.groups import By, stopped_on_data
 from ..analysis.spread import rankings, spread
 from ..analysis.tables import accuracy, compare
 from ..errors import InputError, warn
-from ..questions.formats import FACTORS
-from ..rows import Row, optional, text_in
+from ..questions.formats import FACTORS, USUAL
+from ..rows import SETTINGS, Row, optional, text_in
 from . import plot, show
 from .export import figure_files, figure_of
-from .tables import compact
+from .tables import Names, compact
 
 Tables = dict[str, pd.DataFrame]
 DRAWN = {"accuracy": plot.accuracy, "flips": plot.flips, "spread": plot.spread}
@@ -51,11 +51,15 @@ _SECTIONS = {
     ),
     "positions": (
         "Favoured places",
-        "In the first format, with the choices moved round. A place is favoured if the interval of "
-        "its share of the answers lies above its share of the right ones.",
+        "In the first format, with the choices moved round. A place is favoured if it has a larger "
+        "share of the answers than of the right ones, with a corrected p under 0.05.",
     ),
     "orders": ("The order of the choices", f"The spread over orders, in the first format. {_LUCK}"),
-    "flips": ("Format against format", "Only questions that flip tell two formats apart."),
+    "flips": (
+        "Format against format",
+        "A question flips if it is right in one format and wrong in the other. Only those tell two "
+        "formats apart.",
+    ),
     "spread-by": ("The spread, in parts", "These p are not corrected."),
     "rankings-by": ("The lead, in parts", "These p are not corrected."),
 }
@@ -88,15 +92,21 @@ def tables_of(scores: pd.DataFrame, rule: str | None, by: By = None) -> Tables:
 def _graded(scores: pd.DataFrame, rule: str | None) -> pd.DataFrame:
     if rule is None and "correct" in scores:
         return scores.reset_index(drop=True)
-    return grade(scores, "sum" if rule == "margin" else rule).reset_index(drop=True)
+    return grade(scores, rule).reset_index(drop=True)
 
 
 def _in_first_order(graded: pd.DataFrame) -> pd.DataFrame:
-    """Rows with no `order` have their choices as given, and were joined to moved ones."""
+    """Each model's rows with the choices as given; or if it has none, in its first order."""
     if "order" not in graded:
         return graded
-    first = graded.order.isna() if graded.order.hasnans else graded.order == graded.order[0]
-    return graded[first].drop(columns="order")
+    order = graded.order.astype(float).fillna(0).astype(int)
+    is_first = order == order.groupby(graded.model, observed=True).transform("min")
+    # A row with no order has its choices as given, and so may stand again under order 0.
+    cell = graded.filter(["instance_id", "prefix", *SETTINGS]).drop(columns="order").astype(str)
+    has_no_order = graded.order.isna().groupby([cell[column] for column in cell], dropna=False)
+    stands_again = graded.order.notna() & has_no_order.transform("any")
+    first = graded.assign(order=order)[is_first & ~stands_again]
+    return first if first.order.any() else first.drop(columns="order")
 
 
 def _over_formats(graded: pd.DataFrame) -> dict[str, Callable[..., pd.DataFrame]]:
@@ -105,9 +115,13 @@ def _over_formats(graded: pd.DataFrame) -> dict[str, Callable[..., pd.DataFrame]
     wanted: dict[str, Callable[..., pd.DataFrame]] = {"spread": partial(spread, graded)}
     if graded.model.nunique() > 1:
         wanted["rankings"] = partial(rankings, graded)
-    if all(any(optional(graded, factor)) for factor in FACTORS):
+    if _has_factors(graded):
         wanted["factors"] = partial(factors, graded)
     return wanted
+
+
+def _has_factors(graded: pd.DataFrame) -> bool:
+    return all(any(optional(graded, factor)) for factor in FACTORS)
 
 
 def _over_orders(graded: pd.DataFrame) -> dict[str, Callable[..., pd.DataFrame]]:
@@ -125,12 +139,13 @@ def _over_orders(graded: pd.DataFrame) -> dict[str, Callable[..., pd.DataFrame]]
     return wanted
 
 
-def page(scores: pd.DataFrame, rule: str | None, tables: Tables) -> bytes:
-    graded = _in_first_order(_graded(scores, rule))
-    parts = [_opening(graded)]
-    parts += [_section(name, tables[name]) for name in _SECTIONS if name in tables]
+def page(scores: pd.DataFrame, rule: str | None, tables: Tables, names: Names = None) -> bytes:
+    every_order = _graded(scores, rule)
+    graded = _in_first_order(every_order)
+    parts = [_opening(graded, names, "order" in every_order), _key(graded)]
+    parts += [_section(name, tables[name], names) for name in _SECTIONS if name in tables]
     if {"prefix", "choices", "tie"} <= set(graded):
-        parts.append(_prompts(graded))
+        parts.append(_prompts(graded, names))
     made = ", ".join(
         f"{name} {version(name)}" for name in ("statebench-nb", "transformers", "torch")
     )
@@ -138,8 +153,11 @@ def page(scores: pd.DataFrame, rule: str | None, tables: Tables) -> bytes:
     return (_PAGE % "\n".join(parts)).encode()
 
 
-def _opening(graded: pd.DataFrame) -> str:
+def _opening(graded: pd.DataFrame, names: Names, has_orders: bool) -> str:
     questions = f"{graded.instance_id.nunique():,}"
+    sampled_from = int(max(optional(graded, "sampled_from", 0)))
+    if sampled_from:
+        questions += f", a sample of {sampled_from:,}"
     if "questions_file" in graded:
         questions += f" from {', '.join(graded.questions_file.dropna().unique())}"
     elif "source_example_id" in graded:
@@ -147,6 +165,7 @@ def _opening(graded: pd.DataFrame) -> str:
     reasons = {
         "questions_left_out": "that some format or order cannot ask",
         "problems_left_out": "that are too long for a model",
+        "problems_not_stored": "that were not stored",
     }
     counts = {why: int(max(optional(graded, column, 0))) for column, why in reasons.items()}
     left_out = " and ".join(f"{count:,} {why}" for why, count in counts.items() if count)
@@ -155,20 +174,41 @@ def _opening(graded: pd.DataFrame) -> str:
     )
     facts = [
         f"Questions: {questions}, each in {graded.formatter.nunique()} formats",
-        f"Left out: {left_out or 'none'}",
-        *(f"Model: {model}, revision {revision}" for model, revision in revisions),
-        f"Date: {date.today()}",
     ]
+    if left_out:
+        facts.append(f"Left out: {left_out}")
+    if has_orders:
+        moves = sorted(set(optional(graded, "order", 0)))
+        how = f"moved on by {' or '.join(f'{move:.0f}' for move in moves)}"
+        facts.append(f"Formats are compared with the choices {how if any(moves) else 'as given'}")
+    for model, revision in revisions:
+        facts.append(f"Model: {(names or {}).get(model, model)}, revision {revision}")
+    facts.append(f"Date: {date.today()}")
     return f"<ul>{''.join(f'<li>{escape(fact)}</li>' for fact in facts)}</ul>"
 
 
-def _section(name: str, table: pd.DataFrame) -> str:
+def _key(graded: pd.DataFrame) -> str:
+    """What the names of `reformat`'s formats mean."""
+    sentences = []
+    if USUAL in set(graded.formatter):
+        sentences.append(f"The format <i>{USUAL}</i> is MMLU's own prompt, with lettered choices.")
+    if _has_factors(graded):
+        sentences.append(
+            "A name such as <i>Title | colon | newline | A. | label</i> gives a format's five "
+            "traits: the casing of the words Question and Answer; the separator after them; the "
+            "spacing between the parts; the labels of the choices; and whether the model is "
+            "scored on a choice's label or on its text."
+        )
+    return f"<p>{' '.join(sentences)}</p>" if sentences else ""
+
+
+def _section(name: str, table: pd.DataFrame, names: Names) -> str:
     heading, about = _SECTIONS[name]
     opening = f"<h2>{heading}</h2><p>{about}</p>"
-    numbers = show.as_html(compact(table))
+    numbers = show.as_html(compact(table, names=names))
     if name not in DRAWN or len(table) > plot.MOST_ROWS:
         return opening + numbers
-    figure = figure_of(DRAWN[name](table))
+    figure = figure_of(DRAWN[name](table, names=names))
     files = figure_files(figure, name)
     plt.close(figure)
     image = (
@@ -181,11 +221,12 @@ def _section(name: str, table: pd.DataFrame) -> str:
     return f"{opening}{image}<details><summary>Its numbers</summary>{numbers}</details>"
 
 
-def _prompts(graded: pd.DataFrame) -> str:
+def _prompts(graded: pd.DataFrame, names: Names) -> str:
     rows = graded[graded.model == graded.model.iloc[0]]
     shortest = rows[rows.instance_id == rows.instance_id[rows.prefix.str.len().idxmin()]]
     shortest = shortest.drop_duplicates("formatter")
     shortest = shortest.assign(prefix=list(map(_without_examples, shortest.to_dict("records"))))
+    shortest["formatter"] = [(names or {}).get(name, name) for name in shortest.formatter]
     opening = "<h2>The formats</h2><p>The shortest question in each, as the first model saw it.</p>"
     return opening + show.in_columns(shortest)["text/html"]
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..analysis.groups import keys_of
 from ..analysis.results import estimates
 from ..errors import InputError
-from ..rows import Row, listed, name, require
+from ..rows import Row, listed, require, short_names
 from ..scoring.models.folders import STEP
 from .colours import STYLE as STYLE
 from .colours import looks as looks
@@ -151,7 +151,7 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
         raise InputError(
             f"{stepless.iloc[0]} states no step, as name@step1000 or checkpoint-1000 would."
         )
-    table = table.assign(_run=parts[0].map(name), step=parts[1].astype(int))
+    table = table.assign(_run=parts[0].map(short_names(parts[0])), step=parts[1].astype(int))
     hue = "formatter" if "formatter" in table else None
     if "a" in table:
         table, options = _with_pairs(table, options)
@@ -172,7 +172,12 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
 
 def _of_means(table: pd.DataFrame, label: str | None, ax: Axes | None, options: Any) -> Axes:
     """A table from `average` or `contrast`, whose rows may be told apart by any columns."""
-    keys = keys_of(table, *listed(label)) or [table.columns[0]]
+    labels = list(table)[: list(table).index("n")] if "n" in table else []
+    # The model and each pair of sides are named, even if all rows have the same.
+    named = [c for c in labels if c == "model" or table[c].astype(str).str.contains(" − ").all()]
+    telling_apart = keys_of(table, *listed(label), *named)
+    keys = sorted([*named, *telling_apart], key=lambda key: table[key].nunique() > 1)
+    keys = keys or [table.columns[0]]
     label = label or keys.pop()
     hue = "formatter" if label == "formatter" else None
     group = [key for key in keys if key != label]

@@ -20,7 +20,7 @@ from ..analysis.groups import keys_of
 from ..analysis.pairs import Side, matched
 from ..rows import DEFAULTS, REQUIRED, SETTINGS, Row, optional, require
 from ..rows import name as name
-from .tables import Names, Printed, compact
+from .tables import Names, Printed, compact, spelled
 from .tables import readable as readable
 
 if TYPE_CHECKING:
@@ -99,12 +99,12 @@ def flipped(
     ['ruler', 'spreadsheet-cells']
     """
     matches = list(matched(require(scores, REQUIRED), [a, b], on, rule=rule))
-    keys = keys_of(pd.DataFrame([match.labels for match in matches]))
+    labels = pd.DataFrame([match.labels for match in matches])
     entries = []
-    for match in matches:
+    for match, parts in zip(matches, _titles(labels, keys_of(labels)), strict=True):
         right = outcomes(match.rows).to_numpy()
         sizes = match.rows.prefix.str.len().to_numpy()
-        where = "".join(f"{name(match.labels[key])}, " for key in keys)
+        where = "".join(f"{part}, " for part in parts)
         for problem_id, row_a, row_b in match.places.itertuples():
             alike = right[row_a] == right[row_b]
             if min(row_a, row_b) < 0 or (alike and match.labels.get("rule") != "generated"):
@@ -169,12 +169,11 @@ def behind(
     shared = set(table) & set(scores) - {on, "rule"}
     keys = [column for column in (*SETTINGS, *before_results, *labelling) if column in shared]
     comparisons = {}  # for each row of the table, the arguments of `flipped`
-    for row in table.to_dict("records"):
+    for row, labels in zip(table.to_dict("records"), _titles(table, labelling), strict=True):
         selected = scores
         for key in keys:
             if (selected[key] == row[key]).any():  # or else its two sides do not share this setting
                 selected = selected[selected[key] == row[key]]
-        labels = [name(row[key]) for key in labelling]
         title = ", ".join([*labels, f"{row['a']} against {row['b']}"])
         comparisons[title] = (selected, row["a"], row["b"], on, rule or row.get("rule"))
     _show_first_flip(comparisons, on)
@@ -188,6 +187,12 @@ def behind(
         lambda title: [picker(*comparisons[title])] if title in comparisons else [],
     )
     display(ipywidgets.VBox([menu, box]))
+
+
+def _titles(table: pd.DataFrame, keys: list[str]) -> list[list[str]]:
+    """For each row, its values in these columns, as a table prints them."""
+    texts = pd.DataFrame({key: spelled(table, key, None) for key in keys}, table.index)
+    return texts.to_numpy().tolist()
 
 
 def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:

@@ -18,10 +18,9 @@ from ..analysis.results import (
     p_values,
     titles,
     units,
-    without_invalid_p,
 )
 from ..errors import InputError
-from ..rows import SETTINGS, listed, name, require
+from ..rows import SETTINGS, listed, require, short_names
 
 Names = Mapping[object, str] | None
 ANY_P = (*P_COLUMNS, "p_mid", "p_holm", "p_format")
@@ -31,8 +30,7 @@ _COUNTS = ("n", "correct", "both", "only_a", "only_b", "neither", "comparisons",
 _DETAILS = (
     *("both", "neither", "low_a", "high_a", "low_b", "high_b", "flip_rate", "comparisons"),
     *("problems_left_out", "stopped_on_data", "unchecked", "max_new_tokens", "unit"),
-    *("best_held_out", "least", "most", "pairings", "reversed"),
-    *("noise_reversed", "noise_fewest", "noise_most"),
+    *("problems_not_stored", "least", "most"),
 )
 _WORDY = ("best_format", "worst_format", "reversed_in")  # shown on the screen, but not on paper
 _HEADS = {
@@ -40,6 +38,7 @@ _HEADS = {
     "complexity": "family",
     "correct": "right",
     "cut_off": "cut off",
+    "averaged_over": "averaged over",
     "dataset_revision": "release",
     "num_variables": "variables",
     "same_format_reversed": "formats reversed",
@@ -74,27 +73,39 @@ def flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
         for at, level in enumerate(table.index.names)
     ]
     labels = table.index.to_frame(index=False, name=heads if len(heads) > 1 else heads[0])
-    if table.index.names[-1] is None and pd.api.types.is_integer_dtype(labels.iloc[:, -1]):
+    if table.index.names[-1] is None and _are_row_numbers(labels, is_result(table)):
         labels = labels.iloc[:, :-1]
     table = pd.concat([labels, table.reset_index(drop=True)], axis=1)
     table.columns = [" ".join(map(str, listed(column))).strip() for column in table.columns]
     return require(table)
 
 
+def _are_row_numbers(labels: pd.DataFrame, of_a_result: bool) -> bool:
+    """Whether the last level counts 0, 1, 2. In a table of ours, any whole numbers once did."""
+    *outer, last = (level for _, level in labels.items())
+    if not pd.api.types.is_integer_dtype(last):
+        return False
+    counted = last.groupby(outer, dropna=False).cumcount() if outer else last.index
+    return of_a_result or bool((last == counted).all())
+
+
 def spelled(table: pd.DataFrame, column: str, names: Names, escape: Callable = str) -> pd.Series:
     """A column as text: the name that was chosen for each value, and a model without its owner."""
-    texts = table[column].map(str)
+    texts = table[column].astype(object).map(str)
     if column == "joiner":
         texts = texts.map(lambda joiner: joiner if joiner.strip() else repr(joiner))
-    sides = {side for text in texts for side in text.split(" − ")}  # `contrast` writes "a − b"
-    holds_models = column == "model" or (column in ("a", "b") and "model" not in table)
-    # Not if two models differ only in their owner.
-    shorten = name if holds_models and len(set(map(name, sides))) == len(sides) else str
+    of_models = ["model", "a", "b"] if "model" in set(table.get("sides", ())) else ["model"]
+    short = {}
+    if column in of_models:
+        cells = table.filter(of_models).astype(object).stack().dropna()
+        short = short_names(side for cell in cells.unique() for side in str(cell).split(" − "))
     chosen = {str(value): text for value, text in (names or {}).items()}
 
     def spell(text: str) -> str:
-        return chosen.get(text) or chosen.get(shorten(text)) or escape(shorten(text))
+        shortened = short.get(text, text)
+        return chosen.get(text) or chosen.get(shortened) or escape(shortened)
 
+    # `contrast` writes "a − b".
     return texts.map(lambda text: chosen.get(text) or " − ".join(map(spell, text.split(" − "))))
 
 
@@ -111,7 +122,7 @@ def readable(
     >>> sb.show.readable(flips).difference.tolist()
     ['+59 [46, 69]', '+53 [40, 63]']
     """
-    table = without_invalid_p(flat(results))
+    table = flat(results)
     ours = is_result(table)
     our_fractions = fractions(table)
     shown = pd.DataFrame(index=table.index)
@@ -244,7 +255,7 @@ def _with_one_p(shown: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 def _without_repeats(shown: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Less our own columns that say one thing in every row; and that, for the caption."""
     constant = [column for column in shown if shown[column].nunique() == 1]
-    captioned = ("n", "measured", *METHODS, *SETTINGS[2:])
+    captioned = ("n", "measured", "averaged_over", *METHODS, *SETTINGS[2:])
     hidden = [*_DETAILS, *(column for column in constant if column in captioned)]
     hidden += [column for column in constant if shown[column][0] == ""]
     hidden += [column for column in _RARE if column in table and not table[column].any()]
@@ -284,7 +295,7 @@ def _with_sides_named(
         sides = ("the first", "the second")
         head = "comparison"
         shown["a"] = a + " − " + b
-    by_degree = "rule" in table and table.rule.isin(["probability", "margin"]).all()
+    by_degree = "rule" in table and (table.rule == "probability").all()
     heads = {"a": head}
     for letter, side in zip("ab", sides, strict=True):
         heads[f"only_{letter}"] = f"{side} ahead" if by_degree else f"only {side}"

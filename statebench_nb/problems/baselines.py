@@ -2,13 +2,23 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import combinations
 
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import REQUIRED, Row, bare, check_rows, describe, optional, require, without_results
+from ..rows import (
+    REQUIRED,
+    Row,
+    bare,
+    check_rows,
+    describe,
+    digest,
+    optional,
+    require,
+    without_results,
+)
 from .formats.wording import is_built_in
 from .parse import Formats, Reader, readers
 
@@ -53,18 +63,16 @@ def _with_ties_broken(counts: Counts, problem_id: object) -> dict:
 
 
 def _of_questions(rows: pd.DataFrame) -> list[Counts]:
-    # Each format and order has a key of its own.
-    keys = list(zip(rows.formatter, optional(rows, "order"), strict=True))
-    positions = Counter(zip(keys, rows.correct_choice_index, strict=True))
     counts = []
-    for key, row in zip(keys, map(bare, rows.to_dict("records")), strict=True):
+    records = map(bare, rows.to_dict("records"))
+    for positions, row in zip(_earlier_positions(rows), records, strict=True):
         of_question = _words(row["prefix"])
         of_choices = list(map(_words, row["choices"]))
         in_how_many = Counter(word for words in of_choices for word in words)
         counts.append(
             {
                 "longest choice": list(map(len, row["choices"])),
-                "commonest position": [positions[key, at] for at in range(len(of_choices))],
+                "commonest position": [positions[at] for at in range(len(of_choices))],
                 "most words shared": [len(words & of_question) for words in of_choices],
                 "most like the others": [
                     sum(in_how_many[word] - 1 for word in words) for words in of_choices
@@ -72,6 +80,25 @@ def _of_questions(rows: pd.DataFrame) -> list[Counts]:
             }
         )
     return counts
+
+
+def _earlier_positions(rows: pd.DataFrame) -> list[Counter[int]]:
+    """For each row: where the right choice stood in the questions before it, in a seeded order.
+
+    A count over all the other questions would not do. On random keys it still finds the position
+    that happens to lead, and is right whenever that one is.
+    """
+    # Each format, order and way of asking has a key of its own.
+    kinds = list(zip(rows.formatter, optional(rows, "order"), optional(rows, "asked"), strict=True))
+    right = rows.correct_choice_index.tolist()
+    turns = pd.Series([digest("position", problem_id) for problem_id in rows.instance_id])
+    so_far: dict[tuple, Counter[int]] = defaultdict(Counter)
+    earlier: dict[int, Counter[int]] = {}
+    for _, of_question in sorted(turns.groupby(turns).indices.items()):
+        earlier |= {at: so_far[kinds[at]].copy() for at in of_question}
+        for at in of_question:
+            so_far[kinds[at]][right[at]] += 1
+    return [earlier[at] for at in range(len(rows))]
 
 
 def _words(text: str) -> set[str]:

@@ -25,7 +25,10 @@ _NAMES_A_CHOICE = re.compile(r"\b(?i:option|choice|answer)s? (?:\(?[A-J]\)?|\([a
 _BY_PLACE = re.compile(
     r"(?i)\bthe (?:\w+ )?(?:above|below|preceding|foregoing)\W*(?:$|are|is|answers|options|choices)"
     r"|\b(?:above|previous|first|second|third|last)(?: two| three)? (?:answer|option|choice)s?\b"
-    r"|^\W*(?:all|none|both) (?:of )?above"
+    # Loosely, since a question that is left out is counted, and one that is moved wrongly is not.
+    r"|\b(?:all|none|both|neither|either|any|each|every\w*|nothing)\b.*"
+    r"\b(?:above|below|previous\w*|preceding|foregoing|aforementioned|earlier|prior|before)\b"
+    r"|^(?:以上|上述)"
 )
 
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from ..rows import Row, bare, text_in
 from .parse import readers
-from .posing import right_choice
+from .posing import gist, right_choice
 from .reply_values import by_values, value_patterns
 
 OUTCOMES = ("right", "wrong", "unreadable")
@@ -16,11 +16,7 @@ _CUE = (
 )
 # What may follow a stated answer: the end of its sentence, or a reason.
 _END = r"(?= *(?:$|[\n。]|[.!](?!\S)|,? (?:because|since)\b))"
-_TAKING_BACK = re.compile(
-    r"(?i)(?:^|[.!?\n,]\s*)(?:(?:but|oh|hmm+|no),? )?(?:wait|actually|sorry|oops|no,|correction"
-    r"|on (?:second thoughts?|reflection)|scratch that|let me (?:re|correct)\w*|I mean|I was wrong"
-    r"|I made a mistake|my mistake|(?:that|this)(?:'s|’s| is| was) (?:wrong|incorrect|not right))"
-)
+_CLAUSE_BREAK = r"[.!?,;:\n]"
 
 
 def reply_reader() -> Callable[[Row], str]:
@@ -30,15 +26,17 @@ def reply_reader() -> Callable[[Row], str]:
 
     def outcome(row: Row) -> str:
         right = right_choice(bare(row))
-        is_statebench = bool(text_in(row, "source_example_id"))
+        is_statebench = bool(text_in(row, "source_example_id") or text_in(row, "format_hash"))
         choice = picked(row) if _labels(row) or not is_statebench else None
         if choice is not None:
             return "right" if bare(row)["choices"][choice] == right else "wrong"
         if not is_statebench:
             return "unreadable"
         reader = reader_for(row)
-        truth = dict(reader.answer(right))
-        return by_values(_answering_part(row), truth, patterns_for(reader))
+        patterns = patterns_for(reader)
+        if _copies_the_prompt(row) and not patterns.word_for_word:
+            return "unreadable"
+        return by_values(_answering_part(row), dict(reader.answer(right)), patterns)
 
     return outcome
 
@@ -47,6 +45,9 @@ def picked(row: Row) -> int | None:
     """The choice that follows "The answer is", or that has the first or last line to itself."""
     text = _answering_part(row).strip()
     patterns = _ways_to_name(row)
+    only_names_one = any(re.fullmatch(rf"{pattern}[.!]?", text) for pattern in patterns)
+    if _copies_the_prompt(row) and not only_names_one:
+        return None
 
     def named(phrase: str, end: str) -> list[int]:
         return [at for at, pattern in enumerate(patterns) if re.match(pattern + end, phrase)]
@@ -55,7 +56,7 @@ def picked(row: Row) -> int | None:
     lines = [named(line.strip(), r"[.!]?$") for line in text.split("\n") if line.strip()]
     on_any_line = sorted(set().union(*lines))  # several of them are only the options repeated
     claims = [line for line in lines[:1] + lines[-1:] if line and line == on_any_line]
-    after_last_claim = "" if lines and lines[-1] in claims else text
+    after_last_claim = "" if lines and lines[-1] in claims else text.partition("\n")[2]
     for cue in re.finditer(_CUE, text, re.I):
         before = re.split(r"[.!?\n]", text[: cue.start()])[-1]
         if not re.fullmatch(r"(?i)\W*(?:(?:so|thus|therefore|hence)\W*)?", before):
@@ -68,9 +69,22 @@ def picked(row: Row) -> int | None:
         claims = [claim] if cue["final"] else [*claims, claim]
         after_last_claim = rest
     texts = {bare(row)["choices"][at] for claim in claims for at in claim}
-    if len(texts) != 1 or not all(claims) or _TAKING_BACK.search(after_last_claim, 1):
+    if len(texts) != 1 or not all(claims):
         return None
+    # An answer is in doubt if another choice then opens or closes a clause.
+    others = [
+        way for way, own in zip(patterns, bare(row)["choices"], strict=True) if own not in texts
+    ]
+    for way in others:
+        opens = rf"(?:^|{_CLAUSE_BREAK}) *{way}(?!\w)"
+        closes = rf"(?<![\w'’]){way} *(?:$|{_CLAUSE_BREAK})"
+        if re.search(f"{opens}|{closes}", after_last_claim):
+            return None
     return claims[0][0]
+
+
+def _copies_the_prompt(row: Row) -> bool:
+    return gist(row["generated"]) in gist(text_in(row, "prefix"))
 
 
 def _ways_to_name(row: Row) -> list[str]:
@@ -85,10 +99,10 @@ def _ways_to_name(row: Row) -> list[str]:
 
 
 def _answering_part(row: Row) -> str:
-    """The reply without its reasoning, its markup, and any further problem that it makes up."""
-    text = re.split(
-        r"</think(?:ing)?>|\[/THINK\]|assistantfinal|final<\|message\|>", row["generated"]
-    )[-1]
+    """The reply without its reasoning, its markup, and any problem that it copies or makes up."""
+    prompt = text_in(row, "prefix").strip()
+    text = row["generated"].rpartition(prompt)[2] if prompt else row["generated"]
+    text = re.split(r"</think(?:ing)?>|\[/THINK\]|assistantfinal|final<\|message\|>", text)[-1]
     text = re.split(r"<think(?:ing)?>|\[THINK\]|\A(?:<\|channel\|>)?analysis(?=[A-Z<])", text)[0]
     text = re.split(r"(?i)(?<=\S)\s*\n\W*(?:question|q|problem|user) ?\d*\W{0,2} ?[:-]", text)[0]
     if row.get("cut_off") is True:

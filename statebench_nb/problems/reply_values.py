@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from string import Formatter
+from typing import NamedTuple
 
 from .formats.schema import as_pattern
 from .parse import Reader
@@ -16,17 +17,25 @@ _LINK = (
 _CONCLUSION = r"(?i)\b(?:final|therefore|thus|in the end|in summary|answer)\b"
 
 
-def by_values(text: str, truth: dict[str, str], patterns: list[re.Pattern[str]]) -> str:
+class Patterns(NamedTuple):
+    claims: list[re.Pattern[str]]  # the format's answers, and then plain ways of saying the same
+    answer_or_statement: re.Pattern[str]
+    word_for_word: bool  # whether the format answers in the words of its statements
+
+
+def by_values(text: str, truth: dict[str, str], patterns: Patterns) -> str:
     """Right, wrong or unreadable: by the last conclusion that is whole, or else by all the text."""
     text = _spelled_out(text, truth)
+    # A statement, in the prompt's own words, replays the prompt and answers nothing.
+    text = patterns.answer_or_statement.sub(lambda found: found["answer"] or "…", text)
     truth = {name.lower(): value.lower() for name, value in truth.items()}
     first_paragraph = text.strip().partition("\n\n")[0]
-    if patterns[0].match(first_paragraph):  # a base model answers at once, and then goes on
+    if patterns.claims[0].match(first_paragraph):  # a base model answers at once, and then goes on
         parts = [first_paragraph]
     else:
         parts = [text[found.start() :] for found in re.finditer(_CONCLUSION, text)][::-1]
     for part in (*parts, text):
-        stated = _stated(part, truth, patterns)
+        stated = _stated(part, truth, patterns.claims)
         if len(stated) == len(truth) and all(len(values) == 1 for values in stated.values()):
             break
     if any(truth[name] not in values for name, values in stated.items()):
@@ -48,9 +57,6 @@ def _stated(
             name = claim["variable"].lower()
             if name in truth and name not in stated:
                 by_pattern.setdefault(name, set()).add(claim["value"].lower())
-        # Values that change, in the words of the prompt's statements, replay it and answer nothing.
-        if pattern is patterns[-1] and not stated and any(len(v) > 1 for v in by_pattern.values()):
-            return {}
         stated |= by_pattern
     return stated
 
@@ -79,9 +85,7 @@ def _spelled_out(text: str, names: Iterable[str]) -> str:
     )
 
 
-def value_patterns(reader: Reader) -> list[re.Pattern[str]]:
-    """The format's answers, then plain ways of saying the same, then its statements."""
-
+def value_patterns(reader: Reader) -> Patterns:
     def either(words: Iterable[str]) -> str:
         return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
@@ -101,5 +105,10 @@ def value_patterns(reader: Reader) -> list[re.Pattern[str]]:
         return r"[ \t]*".join(pieces)
 
     answers, statements = (reader.form.templates[k] for k in ("state_assertion", "assign_constant"))
-    patterns = [*map(loosely, answers), name + _LINK + value, *map(loosely, statements)]
-    return [re.compile(pattern, re.I) for pattern in patterns]
+    claims = [re.compile(way, re.I) for way in (*map(loosely, answers), name + _LINK + value)]
+    answer, statement = (
+        re.sub(r"\(\?P<\w+>", "(?:", "|".join(map(loosely, texts)))  # a name may stand only once
+        for texts in (answers, statements)
+    )
+    either_kind = re.compile(f"(?P<answer>{answer})|{statement}", re.I)
+    return Patterns(claims, either_kind, word_for_word=answer == statement)

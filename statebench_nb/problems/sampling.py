@@ -35,6 +35,9 @@ def last_stage(by_stage: dict[str, pd.DataFrame]) -> pd.DataFrame:
     *_, kept = by_stage.values()
     if kept.empty:
         raise InputError("No problem is left in the sample; `funnel` shows where they went.")
+    given = by_stage["given"].instance_id.nunique()
+    if kept.instance_id.nunique() < given and "sampled_from" not in kept:
+        kept = kept.assign(sampled_from=given)
     return kept.sort_values("instance_id", kind="stable", ignore_index=True)
 
 

@@ -125,6 +125,7 @@ def named_templates(templates: Templates, questions: pd.DataFrame) -> dict[str, 
                 f"{name} has the unknown placeholder {unknown[0]}; "
                 "use question, choices or a column."
             )
-        if not slots & {"question", "choices", "A"}:
+        # "Answer:" shows nothing on purpose. One that speaks of a question has lost its $.
+        if not slots & {"question", "choices", "A"} and re.search(r"(?i)\bq(uestion)?\b", text):
             raise InputError(f"{name} lacks the placeholder $question, and shows no choices.")
     return dict(templates)

@@ -21,7 +21,9 @@ _NUMBERS = (
     "correct_choice_index token_length num_variables num_values num_assignments order "
     "num_extra_assignments num_filler_lines filler_proportion blind_chance questions_left_out"
 )
+# Files that were saved before 0.6 have `margin`.
 _RESULTS = "prompt_tokens problems_left_out answer probability margin advantage credit chance"
+_RESULTS += " problems_not_stored sampled_from"
 _LISTS = "logliks null_logliks token_logliks choice_tokens choice_chars choice_bytes"
 _FLAGS = "cut_off correct tie unreadable"
 _OPTIONAL = "asked ask_spec chat_turns bare_prefix generated_outcome"

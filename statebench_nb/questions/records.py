@@ -182,12 +182,16 @@ def _name_unused_prose(texts: pd.Series, others: pd.DataFrame, refuse: bool) -> 
         prose = cells[cells.map(lambda cell: isinstance(cell, str) and cell != "")].astype(str)
         if prose.empty or column in PASSAGE_NAMES:
             continue
-        words = prose.str.split().map(len).median()
+        is_one_term = prose.str.fullmatch(r"[A-Za-z0-9_./:@+-]*").mean() > 0.5  # an id or a path
+        if is_one_term:
+            continue
         advice = f"name the columns to show, as in question=['{column}', 'question']"
-        if refuse and alike and words > 1 and prose.nunique() > 2 * texts.nunique():
+        if refuse and alike and prose.nunique() > 2 * texts.nunique():
             raise InputError(
                 f"the questions are nearly all alike, and the column {column} would not be shown; "
                 f"{advice}"
             )
-        if words >= 5 and not re.search(_ABOUT_THE_ANSWER, column):
+        # Not in words, which Chinese and code do not set apart. A Chinese sign counts as three.
+        is_long = prose.str.encode("utf-8").str.len().median() >= 20
+        if is_long and column != "subject" and not re.search(_ABOUT_THE_ANSWER, column):
             warn(f"The column {column} holds prose that is not shown. If it should be, {advice}.")

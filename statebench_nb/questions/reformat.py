@@ -46,7 +46,7 @@ def reformat(
     Args:
         questions: A table from `questions`.
         templates: Texts with `$question`, `$choices` or both. With `$choices` the letter is
-            scored; without, the text.
+            scored; without, the text. "Answer:" alone scores the text with no question.
         size: Or this many formats of a built-in grid (16).
         seed: Fixes every random choice.
         examples: Solved questions, or their files, to put first. Each question gets its subject's.

@@ -25,7 +25,7 @@ class Job:
         self.task = task
         self.dtype = dtype
         self.shelf = task.shelf(identity.shelf)
-        self.left_out = 0  # problems that some model cannot fit
+        self.left_out: dict[str, int] = {}  # problems, under the column that says why
         self.unchecked: set[str] = set()  # an earlier release's keys, which stand in for ours
         self._pin_once = cache(identity.pin)
         self.rows = task.cleared(rows, identity)
@@ -33,8 +33,11 @@ class Job:
         self._records: pa.Table | None = self.shelf.look_up(self.keys)  # None once out of date
         self.pending = self._requests(self._records["key"].is_null().to_numpy())
 
-    def keep(self, records: dict[str, Record]) -> int:
-        """Store these records of pending requests, and count their tokens."""
+    def keep(self, records: dict[str, Record], are_copies: bool = False) -> int:
+        """Store these records of pending requests, and count their tokens.
+
+        Copies of an earlier release's records are used even where they cannot be stored.
+        """
         for key, record in records.items():
             if self.task.has_nan(record):
                 raise NotANumber(
@@ -44,7 +47,8 @@ class Job:
                 )
         self._pin_once()  # now, so that an interrupted run resumes on the same weights
         made = {"revision": self.identity.revision, "dtype": self.dtype}
-        self.shelf.add(
+        add = self.shelf.add_or_hold if are_copies else self.shelf.add
+        add(
             [
                 record | made | {"key": key, "replaces": self.pending[key].older_keys}
                 for key, record in records.items()
@@ -60,8 +64,8 @@ class Job:
         self.unchecked |= set(stand_ins.values())
         self._records = None
 
-    def leave_out(self, dropped: np.ndarray) -> None:
-        self.left_out = problem_ids(self.rows)[dropped].nunique()
+    def leave_out(self, dropped: np.ndarray, counted_in: str) -> None:
+        self.left_out[counted_in] = problem_ids(self.rows)[dropped].nunique()
         self.keys = self._key_grid()[:, ~dropped].ravel().tolist()
         self.rows = self.rows[~dropped]
         positions = {key: at % len(self.rows) for at, key in enumerate(self.keys)}
@@ -98,8 +102,7 @@ class Job:
             "joiner": optional(rows, "row_joiner", self.task.joiner),
             **self.task.columns(records, rows.index),
         }
-        if self.left_out:
-            columns["problems_left_out"] = self.left_out
+        columns |= self.left_out
         if self.unchecked:
             columns["unchecked"] = [
                 not self.unchecked.isdisjoint(k) for k in self._key_grid().T[wanted]

@@ -5,6 +5,7 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ from .models.kinds import Models, identify, model_list
 from .run import Dtype, Options
 from .store.call_keys import keys_of_call
 from .store.older_keys import needs_tokenizer_once, warn_unchecked
-from .store.shelf import OLDER_RELEASES, RELEASE, TOKEN_RULES, read_table, write_table
+from .store.shelf import OLDER_RELEASES, RELEASE, TOKEN_RULES, StoreError, read_table, write_table
 
 
 def record(
@@ -111,7 +112,8 @@ def _stored_table(identity: Identity, keys: list, options: Options) -> pd.DataFr
             warn_unchecked(identity.label)
             return table.assign(unchecked=True)
         if same:
-            _write(read_table(files[0]), identity, keys, options)
+            with suppress(StoreError):  # a store that is only read is checked each time
+                _write(read_table(files[0]), identity, keys, options)
             return table
     return None
 

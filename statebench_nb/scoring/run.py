@@ -16,7 +16,7 @@ from ..tokenizer import TokenizerLike
 from .job import Job
 from .models.kinds import Models, connect, identify, model_list, refuse_repeats
 from .requests import in_order, problem_order
-from .store.older_keys import adopt, has_older, needs_tokenizer_once, use_unchecked
+from .store.older_keys import adopt, has_older, needs_tokenizer_once, use_unchecked, warn_unchecked
 from .store.shelf import OLDER_RELEASES
 from .tasks import Task
 from .tokens import shared
@@ -92,9 +92,13 @@ def run(
 
 def finished_part(jobs: list[Job], options: Options) -> pd.DataFrame:
     """The problems at the start of the random order that every model has finished."""
+    _leave_out_not_stored(jobs)
     prepare(jobs, options)
     if not any(job.pending for job in jobs):
-        return pd.concat([job.table() for job in jobs], ignore_index=True)
+        table = pd.concat([job.table() for job in jobs], ignore_index=True)
+        if "problems_not_stored" in table:  # which may be because the run was stopped
+            return table.assign(stopped_on_data=True, ended="interrupted")
+        return table
     counts = [finished_problems(job, places(job)) for job in jobs]
     if not all(counts):
         raise InputError(
@@ -107,6 +111,8 @@ def finished_part(jobs: list[Job], options: Options) -> pd.DataFrame:
 
 def prepare(jobs: list[Job], options: Options, stoppable: bool = False) -> None:
     """Check every model before any work, and leave out for all what is too long for one."""
+    if options.skip_too_long:
+        _leave_out_not_stored(jobs)
     for job in jobs:
         if job.pending:
             _connect(job, options, stoppable)
@@ -116,6 +122,25 @@ def prepare(jobs: list[Job], options: Options, stoppable: bool = False) -> None:
     for job in jobs:
         if job.pending:
             adopt(job)
+        if job.unchecked:
+            warn_unchecked(job.identity.label)
+
+
+def _leave_out_not_stored(jobs: list[Job]) -> None:
+    """A deleted folder can score nothing more, and cannot say which problems it found too long."""
+    ids = problem_ids(jobs[0].rows)
+    dropped = np.zeros(len(ids), bool)
+    for job in jobs:
+        if job.pending and job.identity.is_gone:
+            use_unchecked(job, OLDER_RELEASES)
+            dropped |= ids.isin(ids[~job.finished()]).to_numpy()
+    if dropped.any() and not dropped.all():
+        warn(
+            f"Dropped {ids[dropped].nunique()} of {ids.nunique()} problems for every model and "
+            "format, since they were not stored before the model's folder was deleted."
+        )
+        for job in jobs:
+            job.leave_out(dropped, "problems_not_stored")
 
 
 def _connect(job: Job, options: Options, stoppable: bool) -> None:
@@ -172,7 +197,7 @@ def _leave_out_too_long(jobs: list[Job], allowed: bool) -> None:
         )
     warn(f"Dropped {problems} for every model and format. {' '.join(faults)}")
     for job in jobs:
-        job.leave_out(dropped)
+        job.leave_out(dropped, "problems_left_out")
 
 
 def compute(

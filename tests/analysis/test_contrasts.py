@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_1samp
 
 import statebench_nb as sb
-from statebench_nb.analysis.statistics import mean_test
+from statebench_nb.analysis.statistics import bounded_mean
 
 TWO = dict(formatter=("a", "b"))
 
@@ -74,12 +74,12 @@ def test_agreement_in_every_problem_gives_no_interval_of_zero_width():
     rows = table_of(m_a=[True] * 12, m_b=[False] * 12)
     for table in (sb.average(rows, "f1"), sb.contrast(rows, "f1", **TWO)):
         assert (table.high - table.low > 0.05).all()
-    constant = sb.contrast(rows.astype({"f1": float}), "f1", **TWO).iloc[0]
+    constant = sb.contrast(rows.assign(f1=2.5 * rows.f1), "f1", **TWO).iloc[0]
     assert np.isnan(constant.low) and constant.p == 2**-11
 
 
 def test_a_problem_that_lacks_a_side_is_left_out_with_a_warning():
-    with pytest.warns(UserWarning, match="In 1 cases a problem lacks a side"):
+    with pytest.warns(UserWarning, match="1 of 15 rows have no partner"):
         assert sb.contrast(F1[1:], "f1", **TWO).n.tolist() == [3, 4]
 
 
@@ -143,7 +143,7 @@ def test_intervals_for_shares_cover(rates, signs, n):
     shape = (1000, n, len(rates))
     luck = np.where(rng.random(shape) < 0.5, rng.random(shape), rng.random((*shape[:2], 1)))
     bounds = (-signs.count(-1), signs.count(1))
-    ends = np.array([mean_test(values, bounds)[:2] for values in 1.0 * (luck < rates) @ signs])
+    ends = np.array([bounded_mean(values, *bounds)[:2] for values in 1.0 * (luck < rates) @ signs])
     truth = np.dot(rates, signs)
     assert ((ends[:, 0] <= truth) & (truth <= ends[:, 1])).mean() >= 0.93
 
@@ -151,4 +151,42 @@ def test_intervals_for_shares_cover(rates, signs, n):
 def test_contrast_gives_a_difference_of_gaps_the_bounds_that_were_simulated():
     rows = F1.assign(correct=F1.f1 > 5)
     row = sb.contrast(rows, **TWO, model=("large", "small")).iloc[0]
-    assert (row.low, row.high, row.p) == mean_test(np.array([-1.0, -1, 0, -1]), (-2, 2))
+    assert (row.low, row.high, row.p) == bounded_mean(np.array([-1.0, -1, 0, -1]), -2, 2)
+
+
+def test_a_difference_with_no_unit_is_printed_as_typed():
+    gaps = sb.contrast(F1.assign(f1=F1.f1 / 10), "f1", **TWO)
+    for dropped in (["unit"], ["unit", "measured"]):
+        table = gaps.drop(columns=dropped)
+        assert sb.show.readable(table).difference[0] == "+0.15 [−0.06, 0.36]"
+        assert "points" not in sb.export(table, "t")[3].read_text("utf-8")
+
+
+@pytest.mark.parametrize("blank", [None, "", " "])
+def test_a_blank_id_is_refused(blank):
+    rows = F1.assign(correct=True, instance_id=F1.instance_id.astype(str).replace("3", blank))
+    for tabulate in (sb.accuracy, sb.average, sb.spread, lambda rows: sb.flips(rows, "a", "b")):
+        with pytest.raises(sb.InputError, match="has no instance_id"):
+            tabulate(rows)
+
+
+def test_two_sets_that_are_each_numbered_from_one_are_not_taken_for_one():
+    def scored(word):
+        table = pd.DataFrame({"question": [f"{word} {n}?" for n in range(5)], "A": "x", "B": "y"})
+        rows = sb.reformat(sb.questions(table.assign(answer="A")), "$question")
+        return rows.assign(model="m", correct=True, set=word)
+
+    both = pd.concat([scored("Who"), scored("What")])
+    with pytest.raises(sb.InputError, match="two different questions"):
+        sb.average(both)
+    with pytest.raises(sb.InputError, match="two different questions"):
+        sb.flips(both.assign(model=both.set), "Who", "What", on="model")
+    assert sb.average(both, by="set").n.tolist() == [5, 5]
+    assert sb.contrast(both, set=("Who", "What")).n.item() == 5  # as for two translations
+
+
+@pytest.mark.filterwarnings("ignore:A choice is listed twice")
+def test_a_text_that_is_scored_twice_counts_once():
+    row = dict(choices=["yes", "yes", "no"], logliks=[-1.0] * 3, correct_choice_index=0)
+    [graded] = sb.grade(pd.DataFrame([row])).itertuples()
+    assert (graded.probability, graded.advantage, graded.chance) == (0.5, 0, 0.5)

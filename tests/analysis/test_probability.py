@@ -1,4 +1,4 @@
-"""The right choice's probability and its log-odds: known values, and simulation on real scores."""
+"""The right choice's probability: known values, and simulation on real scores."""
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,6 @@ def test_known_values():
     rows = rows.assign(logliks=list(np.log(shares)), correct_choice_index=0)
     assert list(sb.accuracy(rows, "probability").probability) == pytest.approx([0.5, 0.35])
     assert sb.flips(rows, "a", "b", rule="probability").difference[0] == pytest.approx(0.15)
-    assert sb.flips(rows, "a", "b", rule="margin").only_a[0] == 2
-    with pytest.raises(ValueError, match="two sides"):
-        sb.accuracy(rows, "margin")
 
 
 @pytest.mark.parametrize("n", [10, 40])
@@ -65,21 +62,17 @@ def test_power_against_simulation(real):
     assert 0.72 <= np.mean([paired_means(run)["p"] < 0.05 for run in runs]) <= 0.92
 
 
-@pytest.mark.parametrize(
-    ("rule", "words"), [("probability", "probability"), ("margin", "log-odds")]
-)
-def test_captions_say_what_was_measured(scores, rule, words, capsys):
-    table = sb.compare(scores, rule=rule)
+def test_captions_say_what_was_measured(scores, capsys):
+    table = sb.compare(scores, rule="probability")
     for thing in (table, sb.plot.flips(table)):
         caption = sb.export(thing, "t")[0].with_suffix(".txt").read_text()
-        assert words in caption and "ccuracy" not in caption and "McNemar" not in caption
+        assert "probability" in caption and "ccuracy" not in caption and "McNemar" not in caption
     sb.show.table(table)
     assert "ccuracy" not in capsys.readouterr().out
     assert sb.plot.accuracy(sb.accuracy(scores, "probability")).get_xlabel().startswith("Probab")
 
 
 def test_a_watched_run_agrees_with_its_table(sample):
-    for rule in ("margin", "probability"):
-        scores = sb.watch(sample, sb.MODELS[0], *PAIR, rule=rule)
-        assert scores.ended[0] == "decided"
-        assert sb.flips(scores, *PAIR, rule=rule).p_anytime[0] <= 0.05
+    scores = sb.watch(sample, sb.MODELS[0], *PAIR, rule="probability")
+    assert scores.ended[0] == "decided"
+    assert sb.flips(scores, *PAIR, rule="probability").p_anytime[0] <= 0.05

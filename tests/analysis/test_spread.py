@@ -23,16 +23,15 @@ def test_the_stored_scores(sample):
     stored = sb.score(sb.render(sample, sb.FORMATS), sb.MODELS)
     assert list(sb.spread(stored).spread) == pytest.approx([45 / 76, 41 / 76])
     [ranking] = sb.rankings(stored).itertuples()
-    assert (ranking.a, ranking.pairings, ranking.reversed) == (sb.MODELS[1], 36, 6)
+    assert (ranking.a, ranking.same_format_reversed) == (sb.MODELS[1], 0)
     assert ranking.difference == pytest.approx(0.243, abs=1e-3) and ranking.p_format < 0.001
 
 
 @pytest.mark.parametrize("truth", [[0.5] * 50, [0.4] * 10 + [0.6] * 10, [0.25, 0.5, 0.55, 0.75]])
-def test_coverage_false_alarms_and_selection(truth):
+def test_coverage_and_false_alarms(truth):
     rng = np.random.default_rng(0)
     table = sb.spread(pd.concat(scores(simulated(rng, np.array(truth)), run) for run in range(100)))
     assert ((table.low <= np.ptp(truth)) & (np.ptp(truth) <= table.high)).mean() >= 0.93
-    assert table.best_held_out.mean() == pytest.approx(max(truth), abs=0.015)
     if not np.ptp(truth):
         assert (table.p < 0.05).mean() <= 0.08 and table.best.mean() > 0.58
         assert table.expected.mean() == pytest.approx(table.spread.mean(), abs=0.01)
@@ -69,7 +68,7 @@ def test_the_factor_that_matters_is_found():
     )
     table = sb.factors(pd.concat(each))
     casing, others = table[table.factor == "casing"], table[table.factor != "casing"]
-    assert (casing.p_holm < 0.05).all() and set(casing.worst_level) == {"UPPER"}
+    assert (casing.p < 0.05).all() and set(casing.worst_level) == {"UPPER"}
     assert casing.effect.mean() == pytest.approx(0.3, abs=0.02) and (others.p < 0.05).mean() < 0.08
 
 
@@ -87,13 +86,12 @@ def test_false_alarms_where_formats_come_in_clusters():
     assert list(table.p) == pytest.approx([depends_on_format(1.0 * right) for right in runs[:20]])
 
 
-def test_spreads_and_reversals_stand_beside_noise(sample):
+def test_spreads_stand_beside_noise():
     questions = sb.questions(ROOT / "notebooks/example-questions.csv")
-    stored = sb.score(sb.reformat(questions), sb.MODELS)
-    spread, [ranking] = sb.spread(stored), sb.rankings(stored).itertuples()
+    spread = sb.spread(sb.score(sb.reformat(questions), sb.MODELS))
     assert spread.expected.between(0.2, 0.24).all()
-    noise = ranking.noise_fewest, ranking.noise_reversed, ranking.noise_most
-    assert ranking.reversed == 94 and noise == pytest.approx((54, 70, 86), abs=4)
-    assert (
-        sb.rankings(sb.score(sb.render(sample, sb.FORMATS), sb.MODELS)).same_format_reversed[0] == 0
-    )
+
+
+def test_of_formats_that_tie_one_is_named_with_their_number():
+    table = sb.spread(scores(np.array([[True] * 9 + [False]] * 3)))
+    assert (table.best_format[0], table.worst_format[0]) == ("0 (one of 9 tied)", "9")

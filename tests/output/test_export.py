@@ -41,7 +41,7 @@ def test_a_figure_reruns_to_identical_files_with_truetype_fonts(scores, tmp_path
 
 def test_any_seaborn_grid_exports(scores):
     grid = sns.relplot(table := sb.accuracy(scores), x="n", y="accuracy", col="model", height=2)
-    assert set(written(grid)) == {"pdf", "svg", "png"}
+    assert set(written(grid)) == {"pdf", "svg", "png", "txt", "caption.tex"}
     assert written(grid, table=table, caption="Mine.")["txt"] == b"Mine. n = 76 problems.\n"
 
 
@@ -152,9 +152,36 @@ def page_wide(table):
 @pytest.mark.parametrize("draw", [own_bars, legend_moved_out, long_title, page_wide])
 def test_a_figure_is_saved_whole(scores, draw):
     figure = draw(sb.accuracy(scores)).figure
-    image = plt.imread(io.BytesIO(written(figure, width="column")["png"]))
-    assert image.shape[1] > 990  # wider than was asked for, since it does not fit
+    image = plt.imread(io.BytesIO(written(figure)["png"]))
     assert all((edge == 1).all() for edge in (image[0], image[-1], image[:, 0], image[:, -1]))
+
+
+def panels_a_page_wide(table):
+    return sb.plot.intervals(table, "accuracy", "formatter", panel="model", width="page")[0]
+
+
+@pytest.mark.parametrize("draw", [own_bars, long_title, page_wide, panels_a_page_wide])
+def test_a_figure_that_does_not_fit_its_width_is_refused(scores, draw, tmp_path):
+    figure = draw(sb.accuracy(scores)).figure
+    size = list(figure.get_size_inches())
+    with pytest.raises(sb.InputError, match="Give the plot its width"):
+        written(figure, width="column")
+    assert list(figure.get_size_inches()) == size and not list(tmp_path.rglob("t.*"))
+
+
+def test_a_users_table_keeps_an_index_that_is_not_0_1_2():
+    files = written(pd.DataFrame({"loss": {1000: 2.5, 2000: 2.1}}))
+    assert all(b"2000" in files[kind] for kind in ("csv", "md", "tex"))
+    assert files["caption.tex"] == b"\n"  # the manual's line of LaTeX reads it
+    assert written(pd.DataFrame({"loss": [2.5]}))["csv"] == b"loss\n2.5\n"
+
+
+def test_files_that_are_only_missing_are_added_and_nothing_moves(tmp_path, caplog):
+    table = pd.DataFrame({"x": [1]})
+    paths = sb.export(table, "t", folder=tmp_path)
+    paths[0].unlink()
+    assert all(path.exists() for path in sb.export(table, "t", folder=tmp_path))
+    assert not (tmp_path / "earlier").exists() and not caplog.records
 
 
 @pytest.mark.parametrize("name", ["SmolLM2-1.7B (chat)", "ruler+sheet", "język, 5%"])
@@ -170,7 +197,7 @@ def test_a_folder_never_shows_two_exports_as_one(scores, tmp_path):
     }
     plt.figure()
     second = sb.export(own_bars(table), "fig", folder=tmp_path)
-    assert sorted(tmp_path.glob("fig.*")) == sorted(second) and len(second) == 3
+    assert sorted(tmp_path.glob("fig.*")) == sorted(second) and len(second) == 5
     [earlier] = tmp_path.glob("earlier/*")
     assert {path.name: path.read_bytes() for path in earlier.iterdir()} == first
 

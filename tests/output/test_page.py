@@ -5,6 +5,7 @@ from datetime import date
 
 import pandas as pd
 import pytest
+import subjects
 from conftest import ROOT
 
 import statebench_nb as sb
@@ -20,7 +21,12 @@ def test_it_opens_with_its_subject_and_names_notebook_8s_favourites(tmp_path):
     moved = sb.reformat(questions, size=1, orders=4, usual=True).query("formatter == 'usual'")
     scores = pd.concat([scores, sb.score(moved, sb.MODELS)])
     opening, *sections = text_of(sb.report(scores, tmp_path)).split("<h2>")
-    for fact in ("48 from example-questions.csv", "Left out: none", str(date.today())):
+    for fact in (
+        "48 from example-questions.csv",
+        "choices as given",
+        "five traits",
+        str(date.today()),
+    ):
         assert fact in opening
     assert all(revision in opening for revision in scores.revision)
     assert sections[0].startswith("The spread") and "<th>p</th>" in sections[0]
@@ -47,3 +53,28 @@ def test_a_template_is_used_as_typed_even_for_an_mmlu_subject_or_with_no_questio
     rows = sb.reformat(sb.questions(table), ["$question", "$choices\nA:"], usual=True)
     usual, bare, alone = rows.prefix
     assert usual.startswith("The following") and (bare, alone) == ("Q?", "A. x\nB. y\nA:")
+
+
+@pytest.mark.filterwarnings("ignore:There is no table of factors")
+def test_the_same_page_for_any_order_of_rows_with_every_model_and_its_name(tmp_path):
+    questions = sb.questions(ROOT / "notebooks/example-questions.csv")[:12]
+    moved = subjects.oracle(sb.reformat(questions, size=2, orders=2))
+    unmoved = subjects.oracle(sb.reformat(questions, size=2)).assign(model="lab/other")
+    scores = pd.concat([moved, unmoved])
+    page = text_of(sb.report(scores, tmp_path, names={"lab/other": "Ours"}))
+    shuffled = scores.sort_values("order", ascending=False).sample(frac=1, random_state=0)
+    assert text_of(sb.report(shuffled, tmp_path, names={"lab/other": "Ours"})) == page
+    assert ">Ours</td>" in page and ">oracle</td>" in page and "other</td>" not in page
+    assert "moved on by 1" in text_of(sb.report(moved.query("order == 1"), tmp_path))
+
+
+def test_a_sample_is_called_one(tmp_path):
+    questions = sb.questions(ROOT / "notebooks/example-questions.csv")[:24]
+    rows = sb.reformat(questions, ["$question", "Q: $question"])
+    page = text_of(sb.report(subjects.oracle(sb.sample(rows, size=12, max_tokens=None)), tmp_path))
+    assert "Questions: 12, a sample of 24" in page and "Left out" not in page
+
+
+def test_models_are_scored_first(sample):
+    with pytest.raises(sb.InputError, match="report takes scores"):
+        sb.report(sb.MODELS, sample)

@@ -100,14 +100,14 @@ def test_long_headings_cover_nothing(scores):
 
 
 @pytest.mark.parametrize("log", [False, True])
-def test_series_on_lines_are_set_side_by_side(scores, log):
+def test_a_numeric_axis_shows_a_point_at_its_value(scores, log):
     table = sb.accuracy(scores).replace(dict(zip(sb.MODELS, ["r@step9", "r@step90"], strict=True)))
     [ax] = sb.plot.over_checkpoints(table, log=log)
     ax.figure.draw_without_rendering()
     bars = [
         bar.get_transform().transform(bar.get_segments()[0])[0, 0] for bar in ax.collections[::2]
     ]
-    assert min(abs(a - b) for a, b in combinations(bars, 2)) > 2.9 * ax.figure.dpi / 72
+    assert bars == pytest.approx([ax.transData.transform((9, 0))[0]] * 6)
     assert len(bars) == 6 and list(ax.lines[0].get_xdata()) == [9, 90]
 
 
@@ -126,3 +126,15 @@ def test_generated_answers_have_no_line_for_chance_and_say_what_was_cut_off(tiny
     assert not ax.lines and stretch[:, 1].max() < ax.get_yticks()[1]
     assert written.cut_off[0] == 3 and "cut off at 2 tokens" in sb.caption(written)
     assert ax.texts[-1].get_text().endswith("3 cut off")
+
+
+def test_a_second_plot_on_the_same_axes_is_refused(scores):
+    ax = sb.plot.accuracy(sb.accuracy(scores))
+    with pytest.raises(sb.InputError, match="hold a plot already"):
+        sb.plot.accuracy(sb.accuracy(scores, "token"), ax=ax)
+
+
+def test_a_difference_of_gaps_names_both_pairs_of_sides(scores):
+    ax = sb.plot.flips(sb.contrast(scores, formatter=sb.FORMATS[:2], model=sb.MODELS))
+    texts = {text.get_text() for text in (*ax.texts, *ax.get_yticklabels())}
+    assert texts == {"ruler − spreadsheet-cells", "SmolLM2-135M − SmolLM2-360M"}

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -34,7 +35,7 @@ def exported(table, **options):
 def test_a_users_table_is_printed_as_typed(column):
     typed = {column: ["MMLU", "ARC"], "accuracy": [84.5, 80.1], "p_exact": [0.0004, 0.5]}
     cells, caption = exported(pd.DataFrame(typed))
-    assert cells.iloc[0].tolist() == ["MMLU", "84.5", "0.0004"] and caption is None
+    assert cells.iloc[0].tolist() == ["MMLU", "84.5", "0.0004"] and caption == "\n"
 
 
 def test_an_interval_stays_with_its_estimate(acc):
@@ -73,7 +74,11 @@ def test_a_stopped_run_prints_only_its_valid_p():
     )
     table = sb.flips(graded.reset_index().assign(model="m"), "a", "b", anytime=True)
     cells, caption = exported(table)
-    assert cells.p[0] == "0.222" and "e-value" in caption and "0.035" not in cells.to_string()
+    assert (
+        cells.p[0] == "0.222"
+        and "anytime-valid test" in caption
+        and "0.035" not in cells.to_string()
+    )
     assert "0.035" not in sb.show.readable(table).to_string()
 
 
@@ -140,3 +145,18 @@ def test_export_says_what_other_signs_need(tmp_path):
         sb.export(pd.DataFrame({"name": ["język", "«Q»", "✓"]}), "t", folder=tmp_path)
     text, _ = compiled(tmp_path, ["t"], r"\usepackage[T1]{fontenc}\usepackage{amssymb}")
     assert "zyk" in text
+
+
+def test_a_name_is_shortened_only_while_it_stays_apart_and_a_formats_never(scores, tmp_path):
+    runs = [str(tmp_path / run / "final") for run in ("runA", "runB")]
+    renamed = scores.replace(dict(zip(sb.MODELS, runs, strict=True)))
+    for table in (sb.rankings(renamed), sb.flips(renamed, *runs, on="model")):
+        assert {*sb.show.readable(table).loc[0, ["a", "b"]]} == set(runs)
+    assert sb.show.readable(sb.rankings(scores)).a[0] == "SmolLM2-360M"
+    for run in runs:
+        Path(run).mkdir(parents=True)
+    assert sb.Study(runs).folder.name == "runA-final+runB-final"
+
+    two = ["chat/letters", "plain/cloze"]
+    flips = sb.flips(pd.DataFrame({"instance_id": 1, "formatter": two, "correct": True}), *two)
+    assert sb.show.readable(flips).loc[0, ["a", "b"]].tolist() == two

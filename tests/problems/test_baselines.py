@@ -74,7 +74,7 @@ def test_shortcuts_in_questions_worked_by_hand():
     counts = sb.baselines(sb.questions(table), break_ties=False).groupby("model").logliks.first()
     assert counts.to_dict() == {
         "longest choice": [11, 17, 12],
-        "commonest position": [1, 0, 2],
+        "commonest position": [0, 0, 1],  # one other question comes before it
         "most words shared": [3, 1, 1],
         "most like the others": [2, 3, 3],
     }

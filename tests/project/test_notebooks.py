@@ -265,7 +265,7 @@ run_here({str(path)!r}, QUESTIONS=None, HUB=dict(path="lab/quiz", split="test"))
 """
     with Hub({"lab/quiz": {commit: {"test.parquet": shard.to_parquet()}}}, {"main": commit}) as hub:
         run_python(code, hub.url, tmp_path)
-    [saved] = tmp_path.glob("figures/*/benchmark-spread.csv")
+    [saved] = tmp_path.glob("figures/*/lab_quiz_test-*/benchmark-spread.csv")
     assert saved.read_text() == (ROOT / "figures" / path.stem / saved.name).read_text()
 
 
@@ -290,7 +290,7 @@ def test_a_training_run_as_your_model(tmp_path, quickly):
 
 def test_your_models_switches(tmp_path, quickly):
     names = run_here(notebooks.paths()[6], SAMPLE=True, WATCH=True)
-    assert names["watched"].instance_id.nunique() == 12  # as its prose says
+    assert names["watched"].instance_id.nunique() == 11  # as its prose says
     assert list(tmp_path.glob("tracked/your-model.csv"))
 
 
@@ -379,3 +379,21 @@ def test_an_empty_store_arrives_at_the_stored_values(pool, sample, tmp_path):
     live = sb.score(rows, model, store=store)
     assert list(store.rglob("*.parquet"))
     np.testing.assert_allclose(list(live.logliks), list(stored.logliks), atol=2e-3, rtol=0)
+
+
+def test_the_drawn_flip_tables_have_each_count_in_its_place(quickly):
+    names = run_here(notebooks.paths()[1])
+    graded = sb.grade(names["scores"].query("model == @sb.MODELS[0]"))
+    right = graded.pivot(index="instance_id", columns="formatter", values="correct")
+    ax = names["figure"].axes[0]
+    assert (ax.get_ylabel(), ax.get_xlabel()) == ("As ruler", "As spreadsheet")
+    words = {"right": True, "wrong": False}
+    down, across = (
+        {tick: words[label.get_text()] for tick, label in enumerate(labels)}
+        for labels in (ax.get_yticklabels(), ax.get_xticklabels())
+    )
+    assert len(ax.texts) == 4
+    for text in ax.texts:
+        x, y = map(int, text.get_position())
+        here = (right.ruler == down[y]) & (right["spreadsheet-cells"] == across[x])
+        assert int(text.get_text()) == here.sum()

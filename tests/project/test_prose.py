@@ -92,14 +92,11 @@ def ways_to_rank():
 @claims
 def filler():
     effects, bare = exported("filler-effect"), exported("gap-without-filler").difference
-    nats = exported("stale-against-unrelated", "model", "formatter").difference
     assert not exported("filler-parts")["corrected p under 0.05"].any()
     sentences = [
         f"none of {(effects.p_holm >= 0.05).sum()} comparisons",
         f"up to {points(effects[['low', 'high']].abs().max(axis=None))} points",
         "by {} points for SmolLM2-135M, and by {} for".format(*map(points, bare)),
-        f"spreadsheet {-nats[LARGE, SHEET]:.1f} nats",
-        f"code {nats[SMALL, 'integer-code']:.1f}",
     ]
     return {"4": sentences}
 
@@ -138,8 +135,11 @@ def your_benchmark():
     spread, lead = exported("benchmark-spread").iloc[1], exported("benchmark-rankings", "rule")
     places = exported("benchmark-positions", "model", "place").share
     by_format = exported("main-benchmark-formats", "model", "formatter").accuracy
-    [shortcut] = exported("benchmark-shortcuts").query("low > chance").itertuples()
-    assert set(exported("benchmark-factors").query("p_holm < 0.05").factor) == {"scored"}
+    [shortcut] = exported("benchmark-shortcuts").query("reading == 'shortcut'").itertuples()
+    assert (shortcut.model, shortcut.formatter) == (LARGE, "choices one by one")
+    factors = exported("benchmark-factors", "model", "factor")
+    assert list(factors.index[factors.p_holm < 0.05]) == [(SMALL, "scored")]
+    assert set(factors.effect.unstack().idxmax(axis=1)) == {"scored"}
     assert lead.p["sum"] > 0.05 and lead.difference["char"] == pytest.approx(0)
     sentences = [
         f"spans {points(spread.spread)} points",
@@ -147,7 +147,7 @@ def your_benchmark():
         f"reverses in {lead.same_format_reversed['sum']} of the {spread.formats} formats",
         f"lead of {points(lead.difference['sum'])} points is gone",
         f"gets {by_format[LARGE, 'usual']:.0%}",
-        f"the {shortcut.formatter} is right {shortcut.accuracy:.0%}",
+        f"choice's text {shortcut.accuracy:.0%} of the time",
         f"the third, with {places[SMALL, 3]:.0%}",
         f"the second, with {places[LARGE, 2]:.0%}",
     ]
@@ -435,8 +435,8 @@ def test_a_claim(claim):
 # Numbers that are no result: names, links, levels, sizes of a design, and a plan's criteria.
 NO_RESULT = [
     r"`[^`]*`|\]\([^)]*\)|<img[^>]*>|\d+(\.\d+)?[MBm]\b|95%|5% level|arXiv \S+",
-    r"Chance is 2[05]%|chance, 20%|chance is 36%|factor of 2\.7|which gives p = 0\.05",
-    r"is under 0\.05|is at least 0\.7",
+    r"Chance is 2[05]%|chance, 20%|chance is 36%|which gives p = 0\.05",
+    r"(is|p) under 0\.05|is at least 0\.7",
 ]
 
 

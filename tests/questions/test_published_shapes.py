@@ -167,7 +167,9 @@ def test_orders_put_the_right_answer_in_every_place():
     ]
 
 
-@pytest.mark.parametrize("last", ["Both A and B", "None of the above"])
+@pytest.mark.parametrize(
+    "last", ["Both A and B", "None of the above", "All the previous", "None of those listed above"]
+)
 def test_a_choice_that_speaks_of_others_is_not_moved(last):
     assert len(sb.reformat(quiz("x", "y", last, questions="p"), "$question $choices")) == 1
     assert len(sb.reformat(quiz("x", "y", "None of these", questions="p"), size=1, orders=3)) == 3
@@ -190,3 +192,19 @@ def test_letters_can_be_put_on_questions_that_list_none():
     )
     with pytest.raises(ValueError, match="list their choices already"):
         sb.ask(sb.reformat(quiz("x", "y")), lettered=True)
+
+
+@pytest.mark.parametrize("prose", ["小明今天早上去了学校", "x=f(y);print(x[0]+x[1])"])
+def test_a_column_of_chinese_or_of_code_that_is_not_shown_is_named(prose):
+    table = pd.DataFrame({"question": ["p?", "q?"], "A": "x", "B": "y", "answer": "A"})
+    with pytest.warns(UserWarning, match="column body holds prose"):
+        sb.questions(table.assign(body=prose, uuid="3f2a9c1e-77aa-4b0c-9d1e-5c6b7a8d9e0f"))
+
+
+def test_choices_that_are_shuffled_keep_their_key():
+    wrong = {f"Incorrect Answer {n}": f"wrong {n}" for n in (1, 2, 3)}
+    table = pd.DataFrame({"Question": [f"{n}?" for n in range(24)], "Correct Answer": "right"})
+    with pytest.warns(UserWarning, match="shuffled"):
+        questions = sb.questions(table.assign(**wrong))
+    assert {row.choices[row.correct_choice_index] for row in questions.itertuples()} == {"right"}
+    assert questions.correct_choice_index.nunique() == 4

@@ -160,6 +160,8 @@ def pick(reply, choices, lettered):
         ("Answer: B\nNo, wait.\nFinal answer: C", 2),
         ("The answer is not B.", None),
         ("The answer is A. Wait, that's wrong. It's B.", None),
+        ("The answer is A. No. B.", None),
+        ("The answer is A. Hmm, B is heavier.", None),
         ("A\nActually, gold is heavier.", None),
         ("Tin? No, wait. The answer is C.", 2),
         ("If the answer is B, I am wrong.", None),

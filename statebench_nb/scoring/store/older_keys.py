@@ -10,6 +10,7 @@ is stored again under today's key. Nothing is removed.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ from ..job import Job
 from ..requests import Record, Request
 from ..tokens import encode, in_template, needs_parts
 from .shelf import OLDER_RELEASES
+
+# How each earlier release cut a text, given its tokenizer. Before `encode` changes, copy it here,
+# and name the copy for every release that used it.
+_ENCODE = {"0.4": encode, "0.3": encode, "0.2": encode}
 
 
 class _Older(NamedTuple):
@@ -39,8 +44,6 @@ def use_unchecked(job: Job, releases: Sequence[str]) -> None:
     for older in _older(job, releases):
         if older.revision == job.identity.revision:
             job.use_unchecked({key: record["key"] for key, record in older.records.items()})
-    if job.unchecked and not job.pending:
-        warn_unchecked(job.identity.label)
 
 
 def warn_unchecked(label: str) -> None:
@@ -70,7 +73,7 @@ def adopt(job: Job) -> None:
             requests = _with_same_tokens(job, [r for r in pending if r.chat == chat], older.release)
             right = [r.key for r in _still_right(job, requests, older) if r.key in job.pending]
             if right:
-                job.keep({key: older.records[key] for key in right})
+                job.keep({key: older.records[key] for key in right}, are_copies=True)
 
 
 def _older(job: Job, releases: Sequence[str]) -> Iterator[_Older]:
@@ -91,8 +94,8 @@ def _with_same_tokens(job: Job, requests: list[Request], release: str) -> list[R
         return requests
     if requests[0].chat and needs_parts(source.tokenizer):  # the question was not in the prompt
         return []
-    then = source.loader.tokenizer(release)
-    return [r for r in requests if encode(then, r.prompt, r.joiner, r.choices, r.chat) == r.tokens]
+    as_then = partial(_ENCODE[release], source.loader.tokenizer(release))
+    return [r for r in requests if as_then(r.prompt, r.joiner, r.choices, r.chat) == r.tokens]
 
 
 def _still_right(job: Job, requests: list[Request], older: _Older) -> list[Request]:
@@ -102,9 +105,8 @@ def _still_right(job: Job, requests: list[Request], older: _Older) -> list[Reque
     identity = job.identity
     longest = max(requests, key=lambda request: request.size)
     on_own_shelf = older.revision == identity.revision
-    if on_own_shelf and (
-        older.release == "0.4" or (older.release == "0.3" and not identity.adapter)
-    ):
+    had_sound_keys = older.release not in ("0.2", "0.3")
+    if on_own_shelf and (had_sound_keys or (older.release == "0.3" and not identity.adapter)):
         return requests
     if identity.adapter or identity.earlier or not isinstance(identity.source, str):
         # Such a key may be another model's, as an adapter's once held its base's scores.
@@ -122,7 +124,7 @@ def _still_right(job: Job, requests: list[Request], older: _Older) -> list[Reque
 def _answers_alike(job: Job, request: Request, then: Record) -> bool:
     """Ask the model again, store what it says, and compare."""
     [(key, now)] = job.task.backend(job.source, None)([request])
-    job.keep({key: now})
+    job.keep({key: now}, are_copies=True)
     if "generated" in now:
         ended_early = not request.chat and not then["cut_off"]  # at a blank line
         ends_alike = now["cut_off"] == then["cut_off"] or ended_early

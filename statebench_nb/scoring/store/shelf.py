@@ -82,6 +82,7 @@ class Shelf:
         name = re.sub(r"[^\w.-]", "_", model.replace("/", "--"))
         self.folders = [root / name for root in roots]
         self.folder = self.folders[0]
+        self.held: list[Row] = []  # what a store that is only read could not take
         if roots[0].is_file():
             raise StoreError(f"The store is a folder, and {roots[0]} is a file.")
 
@@ -89,6 +90,7 @@ class Shelf:
         """A shelf for another kind of record of the same model."""
         other = copy.copy(self)
         other.schema = schema
+        other.held = []
         other.folders = [folder / subfolder for folder in self.folders]
         other.folder = other.folders[0]
         return other
@@ -123,7 +125,7 @@ class Shelf:
                 tables = [read_table(path, self.schema) for path in paths]
             except FileNotFoundError:  # merged by another process since it was listed
                 continue
-            table = pa.concat_tables([self.schema.empty_table(), *tables])
+            table = pa.concat_tables([pa.Table.from_pylist(self.held, self.schema), *tables])
             return table.take(pc.index_in(pa.array(keys, pa.string()), table["key"]))
 
     def add(self, records: list[Row]) -> None:
@@ -136,6 +138,13 @@ class Shelf:
             paths = parts_in(self.folder, level)
             if len(paths) >= _MERGE_EVERY:
                 self.merge(paths, level + 1)
+
+    def add_or_hold(self, records: list[Row]) -> None:
+        """For what can be had again at little cost, so that a store that is only read opens."""
+        try:
+            self.add(records)
+        except StoreError:
+            self.held += records
 
     def merge(self, paths: list[Path], level: int) -> None:
         with suppress(FileNotFoundError):  # another process is merging the same files

@@ -40,7 +40,7 @@ def token_ends(
     for at in missing:
         ends[at] = _ends(tokenizer, rows[at])
     new = {_key(rows[at], RELEASE): ends[at] for at in missing}
-    shelf.add([{"key": key, "ends": offsets} for key, offsets in new.items()])
+    shelf.add_or_hold([{"key": key, "ends": offsets} for key, offsets in new.items()])
     return ends
 
 
