@@ -51,6 +51,24 @@ def require(table: Any, columns: Iterable[str] = ()) -> pd.DataFrame:
         raise InputError(f"The table has no column {', '.join(map(str, missing))}.")
     if table.empty:
         raise InputError("The table has no rows.")
+    return _with_plain_dtypes(table)
+
+
+def _with_plain_dtypes(table: pd.DataFrame) -> pd.DataFrame:
+    """Nullable and categorical columns as NumPy holds them. Bins keep their order."""
+    plain = {}
+    for at, dtype in enumerate(table.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            plain[at] = np.asarray(table.iloc[:, at])
+        elif getattr(dtype, "na_value", None) is pd.NA:
+            cells = table.iloc[:, at]
+            if cells.hasnans and pd.api.types.is_integer_dtype(dtype) and cells.count():
+                continue  # floats would print as 3.0, and round a long id
+            plain[at] = pd.Series(cells.to_numpy(object, na_value=np.nan)).infer_objects().array
+    if plain:
+        table = table.copy(deep=False)
+        for at, cells in plain.items():
+            table.isetitem(at, cells)
     return table
 
 

@@ -133,20 +133,20 @@ def _tokenizer_json(tokenizer: "PreTrainedTokenizerBase") -> Path | None:
     return file if file.is_file() else None
 
 
-def _splitting(backend: Any) -> list[bytes | None]:
-    steps = (backend.normalizer, backend.pre_tokenizer)
-    return [None if step is None else step.__getstate__() for step in steps]
+def _splitting(backend: Any) -> list[object]:
+    rules = _rules(backend)
+    return [rules["normalizer"], rules["pre_tokenizer"]]
 
 
 def _rules(backend: Any) -> dict[str, object]:
     """The steps that decide a text's tokens. An empty setting is the same as none."""
-    normalizer, pre_tokenizer = _splitting(backend)
-    head, _, vocabulary = backend.model.__getstate__().partition(b',"vocab":')  # too long to parse
-    settings = {k: v for k, v in json.loads(head + b"}").items() if v and k != "dropout"}
+    steps = json.loads(backend.to_str())
     return {
-        "normalizer": normalizer,
-        "pre_tokenizer": pre_tokenizer,
-        "model": (settings, vocabulary),
+        "normalizer": steps["normalizer"],
+        "pre_tokenizer": steps["pre_tokenizer"],
+        "model": {
+            key: value for key, value in steps["model"].items() if value and key != "dropout"
+        },
     }
 
 

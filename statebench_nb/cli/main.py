@@ -1,6 +1,7 @@
 """`statebench-nb`: the format comparison without a notebook."""
 
 import argparse
+import io
 import re
 import shlex
 import sys
@@ -36,6 +37,8 @@ _FILES_OF_A_RUN = [
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would write cp1252, which has no −
+        sys.stdout.reconfigure(encoding="utf-8")
     with warnings.catch_warnings():
         say_once = cache(say)
         warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
@@ -139,10 +142,6 @@ def _write(
         "scores.csv": as_csv(graded).encode(),
     }
     for name, table in tables.items():
-        if name != "accuracy-by":
-            printed = compact(table)
-            print(f"{name.capitalize()}:\n{printed.cells.to_string(index=False)}")
-            print(printed.caption, end="\n\n")
         if name in DRAWN and len(table) <= sb.plot.MOST_ROWS:
             figure = figure_of(DRAWN[name](table))
             files |= figure_files(figure, name)
@@ -151,6 +150,11 @@ def _write(
     if args.report:
         files["report.html"] = page(scores, args.rule, tables)
     write(args.out, files, replaces=_FILES_OF_A_RUN)
+    for name, table in tables.items():
+        if name != "accuracy-by":
+            printed = compact(table)
+            print(f"{name.capitalize()}:\n{printed.cells.to_string(index=False)}")
+            print(printed.caption, end="\n\n")
     print(f"Tables, figures and scores are in {args.out}")
     if args.report:
         print("The report is", args.out / "report.html")
@@ -232,10 +236,11 @@ def _benchmark_rows(args: argparse.Namespace) -> pd.DataFrame:
 def _sample(
     rows: pd.DataFrame, args: argparse.Namespace, every: int = 20, max_tokens: int | None = 3000
 ) -> pd.DataFrame:
+    max_tokens = args.max_tokens or max_tokens
     options = {
         "every": args.every or every,
-        "max_tokens": args.max_tokens or max_tokens,
-        "tokenizer": None if "token_length" in rows else args.models[0],
+        "max_tokens": max_tokens,
+        "tokenizer": args.models[0] if max_tokens and "token_length" not in rows else None,
         "size": args.problems,
     }
     by_stage = sampling.stages(rows, start=0, **options)

@@ -126,7 +126,7 @@ def parser() -> argparse.ArgumentParser:
         help="how answers are chosen (sum)",
     )
     add("--joiner", choices=JOINERS, default="newline", help="between prompt and choice (newline)")
-    add("--device", help="such as cpu, cuda:1 or mps (a GPU if there is one)")
+    add("--device", help="cpu, cuda:1, mps, or auto for all GPUs (one GPU if there is any)")
     add("--dtype", choices=DTYPES, default="float32", help="(float32)")
     add("--store", help="folder for scores ($STATEBENCH_STORE, else your cache folder)")
     add("--skip-too-long", action="store_true", help="drop problems that a model cannot fit")

@@ -95,7 +95,9 @@ def intervals(
         rows["_at"], layout = _places(rows, in_legend)
     if orient == "h" and len(layout.ticks) > MOST_ROWS:
         raise InputError(f"A figure holds {MOST_ROWS} rows; not {len(layout.ticks)}. Select some.")
-    colours, markers = looks(rows[hue].fillna("") if hue else rows._hue, rows._hue, palette)
+    colours, markers = looks(
+        rows[hue].astype(object).fillna("") if hue else rows._hue, rows._hue, palette
+    )
 
     with styled():
         panels = rows.groupby("_panel", sort=False)

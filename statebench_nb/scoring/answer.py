@@ -22,7 +22,7 @@ def answer(
     *,
     max_new_tokens: int | None = None,
     grader: Callable[[pd.Series], bool | str | None] | None = None,
-    finished: bool = False,
+    finished: bool | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """The rows, once for each model, with its greedy text in `generated`, and `cut_off`.
@@ -35,7 +35,7 @@ def answer(
         store: The folder for stored results; by default your cache folder.
         max_new_tokens: The most tokens to write; by default a little more than the longest choice.
         grader: Replaces our reading: given a row, it returns True, False, or None if unreadable.
-        finished: Do no more work, and give the problems that every model has finished.
+        finished: As in `Study.score`.
         options: The other arguments of `score`, apart from `pmi` and `client`.
 
     >>> answers = sb.answer(rows[:1], folder, max_new_tokens=3)
@@ -45,7 +45,10 @@ def answer(
     require_whole(1, max_new_tokens=max_new_tokens)
     loading = Options.of(options)
     jobs = jobs_for(rows, model, Answers(joiner, max_new_tokens), store, loading)
-    answers = finished_part(jobs, loading) if finished else run(jobs, loading, stoppable=True)
+    if finished:
+        answers = finished_part(jobs, loading)
+    else:
+        answers = run(jobs, loading, stoppable=True, offer_part=finished is not None)
     if grader is None:
         return answers
     return answers.assign(generated_outcome=[_named(grader(row)) for _, row in answers.iterrows()])

@@ -45,7 +45,7 @@ def record(
         model: A Hub name or a folder, or a list of those.
         arguments: Numbers, text, lists, dicts or tables.
         store: The folder for stored results; by default your cache folder.
-        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        device: As in `score`.
         dtype: "float32", "bfloat16" or "float16".
         trust_remote_code: Let a model run code of its own.
         tokenizer: In place of the model's own.
@@ -84,7 +84,7 @@ def record(
 
 
 def _file_names(identity: Identity, keys: list, options: Options, release: str) -> list[str]:
-    method = options.dtype_name + TOKEN_RULES[release]
+    method = (identity.dtype or options.dtype_name) + TOKEN_RULES[release]
     return [f"{digest(identity.revision, method, *key)[:32]}.parquet" for key in keys]
 
 
@@ -129,7 +129,8 @@ def _loader(identity: Identity, options: Options) -> Any:
     with uninterrupted():
         from .local.loading import Loader
 
-    return Loader(identity, options.dtype_name, options.device, options.trust_remote_code)
+    dtype = identity.dtype or options.dtype_name
+    return Loader(identity, dtype, options.device, options.trust_remote_code)
 
 
 def _computed(function: FunctionType, arguments: tuple[object, ...], loader: Any) -> pd.DataFrame:

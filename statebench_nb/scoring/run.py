@@ -75,18 +75,23 @@ def jobs_for(
 
 
 def run(
-    jobs: list[Job], options: Options, stoppable: bool = False, client: "Client | None" = None
+    jobs: list[Job],
+    options: Options,
+    stoppable: bool = False,
+    client: "Client | None" = None,
+    offer_part: bool = False,
 ) -> pd.DataFrame:
     """Compute what is missing, and give every job's table.
 
     `stoppable` finishes whole problems early, at a small cost in speed, for `finished_part`.
+    `offer_part` says that the caller has a switch for that, which the message after a stop names.
     """
     try:
         prepare(jobs, options, stoppable)
         for job in jobs:
             list(progress(job, client))
     except KeyboardInterrupt:
-        raise interrupted(jobs, offer_part=stoppable) from None
+        raise interrupted(jobs, offer_part) from None
     return pd.concat([job.table() for job in jobs], ignore_index=True)
 
 

@@ -44,7 +44,8 @@ def score(
         store: The folder for stored results; by default your cache folder.
         tokenizer: For a loaded model, or a folder that has none: a name, a folder or a tokenizer.
         revision: A Hub model's branch, tag or commit.
-        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one.
+        device: Such as "cpu" or "cuda:1"; by default a GPU if there is one. "auto" spreads a Hub
+            model or a folder over all GPUs.
         dtype: "float32", "bfloat16" or "float16".
         skip_too_long: Leave out, for every model, problems that one cannot fit.
         trust_remote_code: Let a model run code of its own.

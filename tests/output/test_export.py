@@ -122,7 +122,7 @@ def test_a_stop_at_any_moment_loses_nothing(tmp_path, monkeypatch, moment):
         return call
 
     monkeypatch.setattr(os, "replace", stopping(os.replace))
-    monkeypatch.setattr(shutil, "copy2", stopping(shutil.copy2))
+    monkeypatch.setattr(shutil, "copyfile", stopping(shutil.copyfile))
     with pytest.raises(KeyboardInterrupt):
         sb.export(pd.DataFrame({"x": [2]}), "t", folder=tmp_path)
     for name, content in old.items():

@@ -44,5 +44,16 @@ def with_adapter(model: PreTrainedModel, folder: str) -> PreTrainedModel:
     tokens = embedded_tokens(folder)
     if tokens:
         model.resize_token_embeddings(tokens, mean_resizing=False)
+    options = {"strict_adapter_check": "ignore", "torch_device": "cpu"}  # the check is below
     with explained(folder):
-        return unwrapped(PeftModel.from_pretrained(model, folder, strict_adapter_check="error"))
+        adapted = PeftModel.from_pretrained(model, folder, **options)
+        report = adapted.load_adapter(folder, "default", **options)
+    # After tokens are added, peft saves each of `modules_to_save` twice, and reads one copy.
+    applied = set(adapter_weights(folder)) - set(report.unexpected_keys)
+    unused = [k for k in report.unexpected_keys if k.replace(".modules_to_save", "") not in applied]
+    if report.missing_keys or unused:
+        raise ModelError(
+            f"The adapter {folder} does not match its base model. It has missing or unexpected "
+            f"adapter keys: {', '.join([*report.missing_keys, *unused][:3])}."
+        )
+    return unwrapped(adapted)

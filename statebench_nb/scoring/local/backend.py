@@ -23,11 +23,17 @@ class Local:
         self.stoppable = stoppable
         self.limit = max_length(config)
         self.note_on_limit = note_on_limit(config)
-        self.device = pick_device(loader.device or getattr(loader.identity.source, "device", None))
         self.tokenizer = loader.tokenizer()
         self.vocabulary = text_config(config).vocab_size
         if loader.identity.adapter:
             self.vocabulary = embedded_tokens(loader.identity.adapter) or self.vocabulary
+
+    @property
+    def device(self) -> object:
+        """Found only when this process computes: Dask's workers may have devices that it lacks."""
+        return pick_device(
+            self.loader.device or getattr(self.loader.identity.source, "device", None)
+        )
 
     def measured(self, request: Request) -> Request:
         """With its tokens, so that its length is known before any weights are loaded."""

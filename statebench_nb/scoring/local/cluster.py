@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from ...errors import ModelError, note
 from ...rows import Row
-from ..models.folders import model_files
+from ..models.folders import needed_for_loading
 from ..requests import Request, Results
 from ..tokens import Encoded
 from .devices import free_memory
@@ -66,7 +66,7 @@ class _Resident(WorkerPlugin):
         on_disk = isinstance(identity.source, str) and not identity.commit
         folders = {"source": identity.source if on_disk else None, "adapter": identity.adapter}
         self.files = {
-            role: {path.name: path.read_bytes() for path in model_files(Path(str(folder)))}
+            role: {path.name: path.read_bytes() for path in needed_for_loading(Path(str(folder)))}
             for role, folder in folders.items()
             if folder
         }

@@ -12,10 +12,12 @@ from ...errors import ModelError
 
 def pick_device(asked: str | None) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if asked == "auto":  # the first of those that the model is spread over
+        asked = None
     try:
         device = torch.device(asked or next((kind for kind in present if present[kind]), "cpu"))
     except (RuntimeError, TypeError):
-        raise ModelError(f"Unknown device {asked!r}; use cpu, cuda, cuda:1 or mps.") from None
+        raise ModelError(f"Unknown device {asked!r}; use cpu, cuda, cuda:1, mps or auto.") from None
     driver = getattr(torch, device.type, None)
     count = driver.device_count() if driver and getattr(driver, "is_available", bool)() else 0
     if (device.index or 0) >= count:

@@ -31,17 +31,18 @@ def forward(
             raise NotImplementedError("the model takes no cache")
         inputs[cache_name] = past
     inputs.setdefault("use_cache", True)
-    at = slice(-keep, None) if isinstance(keep, int) else torch.tensor(keep, device=model.device)
+    # Not a tensor, which accelerate would move to the first device of a model that has several.
+    at = slice(-keep, None) if isinstance(keep, int) else keep
     head = model.get_output_embeddings()
     with ExitStack() as hooks:
         if "logits_to_keep" in accepted:
-            inputs["logits_to_keep"] = keep if isinstance(keep, int) else at
+            inputs["logits_to_keep"] = keep
         elif head is not None:
             hooks.enter_context(head.register_forward_pre_hook(lambda _, x: x[0][..., at, :]))
         output = model(input_ids=torch.tensor([tokens], device=model.device), **inputs)
     logits = output.logits[0]
-    if isinstance(keep, int):  # some models give more than was asked for
-        logits = logits[-keep:]
+    if isinstance(keep, int) or len(logits) > len(keep):  # some give more than was asked for
+        logits = logits[at]
     return logits, output.get(cache_name)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ...errors import NotANumber
+from ...errors import NotANumber, out_of_memory
 from ...rows import Row, listed
 from ..requests import Record, Request
 from ..store.shelf import libraries
@@ -38,22 +38,32 @@ def greedy(
     longest = max(requests, key=lambda request: request.length)
     path = scorer.path_for(replace(longest.tokens, choices=[[0] * (longest.new_tokens or 1)]))
     together = scorer.known and path.startswith("tree")
-    stops = {
-        *listed(getattr(model.generation_config, "eos_token_id", None)),
-        tokenizer.eos_token_id,
-    }
+    settings = getattr(model, "generation_config", model.config)  # a custom model may have none
+    stops = {*listed(getattr(settings, "eos_token_id", None)), tokenizer.eos_token_id}
+    room = _HELD_TOKENS
     waiting = requests[::-1]
     active: list[_Reply] = []
     while waiting or active:
         # A step reads one new prompt, if there is room for it; or else advances every reply.
         batch = active
         held = sum(reply.request.length for reply in active)
-        if waiting and (not active or (together and held + waiting[-1].length <= _HELD_TOKENS)):
+        if waiting and (not active or (together and held + waiting[-1].length <= room)):
             request = waiting.pop()
             batch = [_Reply(request, list(request.tokens.context))]
             active = active + batch
-        with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
-            logits = _shared_step(model, batch) if together else _own_step(model, batch[0], path)
+        try:
+            with torch.no_grad(), cpu.OneDNN() if "+" in path else nullcontext():
+                logits = (
+                    _shared_step(model, batch) if together else _own_step(model, batch[0], path)
+                )
+        except Exception as error:
+            if len(active) == 1 or not out_of_memory(error):
+                raise
+            # The oldest reply goes on. The others start again later, half as many at a time.
+            room = sum(reply.request.length for reply in active) // 2
+            waiting += [reply.request for reply in reversed(active[1:])]
+            active = active[:1]
+            continue
         if logits.isnan().any():
             raise NotANumber(f"The model gave NaN in {model.dtype}. Try a wider dtype.")
         for reply, token in zip(batch, logits.argmax(-1).tolist(), strict=True):

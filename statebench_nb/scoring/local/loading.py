@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -26,7 +25,7 @@ from transformers import (
 
 from ...errors import ModelError, explained, out_of_memory
 from ...tokenizer import as_in_release_0_4, as_published, load_tokenizer, opening
-from ..models.folders import both_weights_and_adapter
+from ..models.folders import both_weights_and_adapter, fixed_dtype
 from ..models.identity import Identity
 from ..store.shelf import RELEASE
 from .adapters import adapter_weights, with_adapter
@@ -35,7 +34,6 @@ from .devices import free_memory, main_memory, pick_device
 from .surgery import has_global_hooks
 
 T = TypeVar("T")
-_SMALLER = "Try dtype='bfloat16', another device or a smaller model."
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,14 @@ class Loader:
     device: str | None
     trust_remote_code: bool
 
+    @property
+    def advice(self) -> str:
+        """What is left to try, for a model that does not fit."""
+        ways = ["dtype='bfloat16'"] if self.dtype == "float32" and not self.identity.dtype else []
+        if self.device != "auto" and isinstance(self.identity.source, str):
+            ways.append("device='auto' if you have several GPUs")
+        return f"Try {', '.join([*ways, 'shorter prompts'])} or a smaller model."
+
     def config(self) -> PreTrainedConfig:
         source: str | PreTrainedModel = self.identity.source
         if not isinstance(source, str):
@@ -52,6 +58,9 @@ class Loader:
         self.identity.check_unchanged()
         config = self._fetch(AutoConfig)
         check_causal(self.identity.label, config)
+        fixed = fixed_dtype(config.to_dict())
+        if fixed not in (None, self.dtype):
+            raise ModelError(f"{self.identity.label} computes in {fixed}. Pass dtype={fixed!r}.")
         return config
 
     def tokenizer(self, release: str = RELEASE) -> PreTrainedTokenizerBase:
@@ -131,17 +140,22 @@ class Loader:
         config = self.config()
         device = pick_device(self.device)
         dtype = getattr(torch, self.dtype)
-        # With accelerate, weights go straight to a GPU, and need no room in main memory.
         quantized = bool(getattr(config, "quantization_config", None))
-        direct = (device.type == "cuda" or quantized) and find_spec("accelerate") is not None
-        if not quantized:  # whose size depends on whether this machine expands it
+        spread = self.device == "auto" and device.type not in ("cpu", "mps")
+        # Weights that go straight to a GPU need no room in main memory.
+        direct = device.type == "cuda" or quantized or spread
+        if not quantized and not spread:  # a quantized one's size depends on the machine
             self._check_fit(self.outline(), device, through_main_memory=not direct)
         adapter = adapter_weights(self.identity.adapter) if self.identity.adapter else {}
         maker = _maker(config, with_images=any(".language_model." in key for key in adapter))
-        options = self._options(config) | ({"device_map": str(device)} if direct else {})
+        options = self._options(config)
+        if direct:
+            options["device_map"] = "auto" if spread else str(device)
         model, report = self._fetch(maker, dtype=dtype, output_loading_info=True, **options)
         if getattr(model, "_hf_peft_config_loaded", False):  # transformers applied one by itself
             raise both_weights_and_adapter(self.identity.label)
+        if spread and any(weight.device.type in ("cpu", "meta") for weight in model.parameters()):
+            raise ModelError(f"{self.identity.label} does not fit on the GPUs. {self.advice}")
         missing = sorted(report["missing_keys"])
         if missing:
             raise ModelError(
@@ -153,7 +167,8 @@ class Loader:
         # Weights that are mapped from a folder's file would change with the file.
         if self.identity.checks and not quantized:
             for weight in model.parameters():
-                weight.data = weight.data.clone()
+                if weight.device.type == "cpu":
+                    weight.data = weight.data.clone()
         self.identity.check_unchanged()
         return model if direct else model.to(device)
 
@@ -161,11 +176,12 @@ class Loader:
         """The user's own model; or a copy, if it is in another dtype or on another device."""
         model = self.outline()
         dtype = getattr(torch, self.dtype)
-        device = pick_device(self.device) if self.device else model.device
+        device = model.device if self.device in (None, "auto") else pick_device(self.device)
         there = device.type == model.device.type and device.index in (None, model.device.index)
-        if model.dtype == dtype and there:
+        quantized = getattr(model, "is_quantized", False)
+        if there and (model.dtype == dtype or quantized):
             return model
-        if getattr(model, "is_quantized", False):
+        if quantized:
             raise ModelError(f"A quantized model cannot be moved. It is on {model.device}.")
         self._check_fit(model, device)
         # Each weight is moved before it is cast, and the copy then takes it, so that the
@@ -191,7 +207,7 @@ class Loader:
             if needed > size:
                 raise ModelError(
                     f"{self.identity.label} does not fit: its weights take {needed / 1e9:.1f} GB "
-                    f"in {self.dtype}, and {place} has {size / 1e9:.1f} GB free. {_SMALLER}"
+                    f"in {self.dtype}, and {place} has {size / 1e9:.1f} GB free. {self.advice}"
                 )
 
     def _fetch(self, kind: Any, **options: object) -> Any:
@@ -228,8 +244,9 @@ def check_causal(label: str, config: PreTrainedConfig) -> None:
         return
     elif type(config) in MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False):
         kind = "a masked language model"
-    elif type(config) not in _maker(config)._model_mapping and config.__module__.startswith(
-        "transformers."
+    elif config.__module__.startswith("transformers.") and not (
+        type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
+        or type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
     ):
         kind = "another kind of model"
     else:
@@ -248,7 +265,7 @@ def memory_explained(loader: Loader) -> Iterator[None]:
         if not out_of_memory(error):
             raise
         raise ModelError(
-            f"{loader.identity.label} does not fit in memory in {loader.dtype}. {_SMALLER}"
+            f"{loader.identity.label} does not fit in memory in {loader.dtype}. {loader.advice}"
         ) from None
 
 
@@ -259,6 +276,10 @@ def for_scoring(model: PreTrainedModel) -> Iterator[None]:
         for module in model.modules():
             undo.callback(setattr, module, "training", module.training)
         model.eval()
+        for module in model.modules():
+            # Training in mixed precision leaves a `forward` that switches autocast on.
+            if "_original_forward" in vars(module):
+                undo.enter_context(patch.object(module, "forward", module._original_forward))
         attention = model.config._attn_implementation
         # Flash attention takes neither float32 nor a mask of its caller's.
         fused = "sdpa" if getattr(model, "_supports_sdpa", True) else "eager"

@@ -58,7 +58,8 @@ class Scorer:
         # Its outlier columns depend on the whole pass, so no other pass gives the same scores.
         self.eight_bit = getattr(model, "is_loaded_in_8bit", False)
         self.probe = probe(self.config)
-        self.expected = self._plain(self.probe)
+        with _refusing_less_precision(model):
+            self.expected = self._plain(self.probe)
         if not self.eight_bit and _lookahead(model, self.probe) > self.tolerance:
             raise InputError(
                 f"This {self.config.model_type} model is not causal: later tokens change its "
@@ -236,6 +237,22 @@ def _lookahead(model: PreTrainedModel, row: Encoded) -> float:
 
 def _gap(scored: Logprobs, expected: Logprobs) -> float:
     return float(np.abs(np.concatenate(scored) - np.concatenate(expected)).max())
+
+
+@contextmanager
+def _refusing_less_precision(model: PreTrainedModel) -> Iterator[None]:
+    """A model's own code may switch autocast on, and its scores would then have a false label."""
+
+    def check(_: Module, __: object, output: object) -> None:
+        if isinstance(output, Tensor) and output.dtype.itemsize < model.dtype.itemsize:
+            lower = str(output.dtype).removeprefix("torch.")
+            raise InputError(f"This model's own code computes in {lower}. Pass dtype={lower!r}.")
+
+    with ExitStack() as hooks:
+        for module in model.modules():
+            if type(module) is torch.nn.Linear and not getattr(model, "is_quantized", False):
+                hooks.enter_context(module.register_forward_hook(check))
+        yield
 
 
 @contextmanager

@@ -111,7 +111,7 @@ class _Block(NamedTuple):
     queries: slice  # within the piece
     keys: slice | Tensor  # those that any of them sees
     sees: Tensor  # queries by those keys
-    masks: dict[int, Tensor]  # `sees` as the kernel takes it, for each number of stacked heads
+    masks: dict[tuple, Tensor]  # `sees` as the kernel takes it, by stacked heads and by device
 
 
 class _Runner:
@@ -167,7 +167,8 @@ class _Runner:
             key = torch.cat([past_key, key], 2)
             value = torch.cat([past_value, value], 2)
         if len(self.kept):
-            self.past[self.layer] = key.index_select(2, self.kept), value.index_select(2, self.kept)
+            kept = self.kept.to(key.device)  # a model may be spread over several
+            self.past[self.layer] = key.index_select(2, kept), value.index_select(2, kept)
         trimmed = self.layer == self.trimmed_layer
         if trimmed and not self.reads:
             raise _Filled
@@ -188,15 +189,18 @@ def _attend_in(
     _, heads, _, width = query.shape
     groups = key.shape[1]
     stacked = heads // groups
-    if stacked not in block.masks:
-        mask = query.new_zeros(block.sees.shape).masked_fill_(~block.sees, -torch.inf)
-        block.masks[stacked] = mask.repeat(stacked, 1)
+    kind = stacked, query.device
+    if kind not in block.masks:
+        unseen = ~block.sees.to(query.device)
+        mask = query.new_zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
+        block.masks[kind] = mask.repeat(stacked, 1)
     query = query[:, :, block.queries].reshape(1, groups, -1, width)
-    key, value = (
-        x[:, :, block.keys] if isinstance(block.keys, slice) else x.index_select(2, block.keys)
-        for x in (key, value)
-    )
-    attended = scaled_dot_product_attention(query, key, value, block.masks[stacked], scale=scale)
+    if isinstance(block.keys, slice):
+        key, value = key[:, :, block.keys], value[:, :, block.keys]
+    else:
+        seen = block.keys.to(key.device)
+        key, value = key.index_select(2, seen), value.index_select(2, seen)
+    attended = scaled_dot_product_attention(query, key, value, block.masks[kind], scale=scale)
     return attended.reshape(heads, len(block.sees), -1).transpose(0, 1)
 
 
@@ -228,9 +232,13 @@ def _only_at(
     at = torch.tensor(reads, device=model.device)
 
     def spread_out(_: Module, __: object, output: Tensor) -> Tensor:
-        return output.new_zeros(1, length, output.shape[-1]).index_copy_(1, at, output)
+        whole = output.new_zeros(1, length, output.shape[-1])
+        return whole.index_copy_(1, at.to(output.device), output)
 
-    undo.enter_context(mlp[0].register_forward_pre_hook(lambda _, x: x[0].index_select(1, at)))
+    def gathered(_: Module, inputs: tuple[Tensor, ...]) -> Tensor:
+        return inputs[0].index_select(1, at.to(inputs[0].device))
+
+    undo.enter_context(mlp[0].register_forward_pre_hook(gathered))
     undo.enter_context(mlp[0].register_forward_hook(spread_out))
 
 

@@ -5,15 +5,17 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, ModelError, NotFound
+from ...errors import InputError, ModelError, NotFound, warn
 from ...rows import digest
 from ...tokenizer import HUB_NAME, TokenizerLike, load_tokenizer
 from ..store.shelf import Shelf
+from ..store.shipped import is_committed
 from .identity import Identity, on_hub
 
 Store = str | Path | None
@@ -22,6 +24,7 @@ _TOKENIZER = re.compile(
     r"(tokenizer|vocab|merges|special_tokens_map|added_tokens|chat_template|tekken|emoji|dict"
     r"|byte_maps|normalizer)([_.-].*)?\.(json|txt|jinja)|.*\.(model(\.v\d+)?|tiktoken|spm|codes)"
 )
+_TRAINER = re.compile(r"(optimizer|scheduler|scaler|rng_state|training_args|trainer_state).*")
 _TESTED_ADAPTERS = ("LORA", "IA3", "LOHA", "LOKR")
 _WEIGHTS = re.compile(
     r"((generation|adapter)_)?config\.json|.*\.(safetensors|index\.json)|(pytorch|adapter)_model.*"
@@ -41,15 +44,46 @@ def checkpoints(folder: str | Path, tokenizer: TokenizerLike = None) -> list[Any
     run = Path(folder).expanduser()
     if not run.is_dir():
         raise NotFound(f"The folder {folder} is missing.")
-    steps = []
-    for path in run.glob("*/"):
-        step = re.search(STEP, path.name)
-        if step and any(path.glob("*config.json")):
-            steps.append((int(step[1]), path))
-    if not steps:
+    steps = sorted((step_of(p.name), p) for p in run.glob("*/") if re.search(STEP, p.name))
+    paths = [path for _, path in steps]
+    whole = [path for path in paths if _has_whole_weights(path)]
+    # A trainer writes the tokenizer last.
+    if len(whole) > 1 and _has_tokenizer(whole[-2]) and not _has_tokenizer(whole[-1]):
+        whole.pop()
+    if len(whole) < len(paths):
+        names = ", ".join(path.name for path in paths if path not in whole)
+        warn(f"Left out, as not a whole checkpoint, perhaps since it is being written: {names}.")
+    if not whole:
         raise InputError(f"{folder} has no checkpoints, such as checkpoint-500 or step500.")
     loaded = None if tokenizer is None else load_tokenizer(tokenizer)
-    return [path if loaded is None else (path, loaded) for _, path in sorted(steps)]
+    return [path if loaded is None else (path, loaded) for path in whole]
+
+
+def step_of(name: str) -> int:
+    """The last step that a name states."""
+    *_, last = re.finditer(STEP, name)
+    if re.match(r"(\.\d+)?[A-Za-z]", name[last.end() :]):
+        raise InputError(f"The step in {name} is not a plain number. Write it out, as in step1000.")
+    return int(last[1])
+
+
+def _has_whole_weights(folder: Path) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    weights = {*folder.glob("*.safetensors"), *folder.glob("*_model*.bin")}
+    try:
+        for index in folder.glob("*.index.json"):
+            weights |= {folder / n for n in json.loads(index.read_bytes())["weight_map"].values()}
+        for path in weights:
+            if path.suffix == ".safetensors":
+                safe_open(path, "numpy")  # which refuses a file that is cut short
+    except (OSError, ValueError, SafetensorError):
+        return False
+    is_a_lone_shard = any("-of-" in p.name for p in weights) and not any(
+        folder.glob("*.index.json")
+    )
+    has_config = any((folder / n).is_file() for n in ("config.json", "adapter_config.json"))
+    return has_config and bool(weights) and all(map(Path.is_file, weights)) and not is_a_lone_shard
 
 
 def by_name(model: str | Path, revision: str | None, store: Store) -> Identity:
@@ -61,10 +95,33 @@ def by_name(model: str | Path, revision: str | None, store: Store) -> Identity:
     in_a_run = path.parent.name and path.parent.is_dir() and re.fullmatch(STEP, path.name)
     could_be_on_hub = isinstance(model, str) and re.fullmatch(f"{HUB_NAME}(@.*)?", model)
     if could_be_on_hub and not path.is_dir() and not in_a_run:
-        return on_hub(name, revision, store)
+        return _with_cached_dtype(on_hub(name, revision, store))
     if revision:
         raise ModelError(f"revision= is for Hub names, and {model} is not one.")
     return in_folder(model, store)
+
+
+def fixed_dtype(config: dict[str, Any]) -> str | None:
+    """The half precision in which a 4-bit checkpoint computes, whatever dtype it is loaded in."""
+    settings = config.get("quantization_config") or {}
+    dtype = settings.get("bnb_4bit_compute_dtype") if settings.get("load_in_4bit") else None
+    return dtype if dtype in ("bfloat16", "float16") else None
+
+
+def _dtype_in(config: Path) -> str | None:
+    with suppress(OSError, ValueError):  # loading will say what is wrong with the file
+        return fixed_dtype(json.loads(config.read_bytes()))
+    return None
+
+
+def _with_cached_dtype(identity: Identity) -> Identity:
+    """It must be known before the store is read, and so without the network."""
+    if is_committed(identity.source):  # none of them is quantized
+        return identity
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(str(identity.source), "config.json", revision=identity.commit)
+    return replace(identity, dtype=_dtype_in(Path(config))) if isinstance(config, str) else identity
 
 
 def in_folder(model: str | Path, store: Store) -> Identity:
@@ -81,7 +138,8 @@ def in_folder(model: str | Path, store: Store) -> Identity:
         words = (path for path in model_files(vocabulary) if _TOKENIZER.fullmatch(path.name))
         revision = f"files-{digest(revision, _of_files(words))[:24]}"
     revision = _as_first_stored(revision, partial(_fingerprint, folder, model_files, store), store)
-    weights = base or Identity("", "", Shelf(revision, store), str(folder))
+    dtype = _dtype_in(folder / "config.json")
+    weights = base or Identity("", "", Shelf(revision, store), str(folder), dtype=dtype)
     return replace(
         weights,
         label=str(model),
@@ -186,6 +244,11 @@ def _read_by_loading(folder: Path) -> list[Path]:
     if any(b'"auto_map"' in path.read_bytes() for path in settings):
         return [path for path in files if path.suffix not in (".log", ".out", ".err", ".md")]
     return [p for p in files if _WEIGHTS.fullmatch(p.name) or _TOKENIZER.fullmatch(p.name)]
+
+
+def needed_for_loading(folder: Path) -> list[Path]:
+    """Also less a trainer's own state, which a model with code of its own is fingerprinted with."""
+    return [path for path in _read_by_loading(folder) if not _TRAINER.fullmatch(path.name)]
 
 
 def _fingerprint(folder: Path, files_in: Callable[[Path], list[Path]], store: Store) -> str:

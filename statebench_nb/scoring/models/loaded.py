@@ -18,7 +18,7 @@ from ..local.passes import plain
 from ..local.scorer import probe
 from ..local.surgery import is_patched, patched_modules, unwrapped
 from ..store.shelf import Shelf, Unstored
-from .folders import by_name, refuse_untested_adapter
+from .folders import by_name, fixed_dtype, refuse_untested_adapter
 from .identity import Identity
 
 
@@ -50,7 +50,8 @@ def of_loaded(
         raise ModelError("A loaded model and its tokenizer come from transformers, in that order.")
     label = model.name_or_path or type(model).__name__
     check_causal(label, model.config)
-    if model.get_output_embeddings() is None:
+    # Only a custom model may have an output layer and not name it.
+    if model.__module__.startswith("transformers.") and model.get_output_embeddings() is None:
         raise ModelError(f"{type(model).__name__} has no output layer; use AutoModelForCausalLM.")
     for adapter in getattr(model, "peft_config", {}).values():
         if getattr(adapter, "alora_invocation_tokens", None):  # no probe would switch it on
@@ -64,7 +65,7 @@ def of_loaded(
         return Identity(label, revision, Unstored(), model, tokenizer=tokenizer)
     with for_scoring(model), torch.no_grad():
         revision = f"weights-{digest(held, plain(model, probe(model.config)))[:24]}"
-    stops = getattr(model.generation_config, "eos_token_id", None)
+    stops = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
     in_chat = digest(stops, sorted(tokenizer.special_tokens_map.items()), tokenizer.all_special_ids)
     # The weights alone were once its key, which could not tell one adapter from another.
     older = [revision] if hasattr(model, "peft_config") else [revision, weights]
@@ -72,8 +73,9 @@ def of_loaded(
     if hasattr(model, "hf_device_map"):
         revision = f"weights-{digest(revision, 'dispatched')[:24]}"
     shelf = Shelf(revision, store)
-    fixed = getattr(model, "is_quantized", False)
-    dtype = str(model.dtype).removeprefix("torch.") if fixed else None
+    dtype = None
+    if getattr(model, "is_quantized", False):
+        dtype = fixed_dtype(model.config.to_dict()) or str(model.dtype).removeprefix("torch.")
     return Identity(
         label,
         revision,

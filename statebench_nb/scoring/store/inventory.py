@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -98,7 +99,8 @@ def merge(other: Path, store: str | Path | None) -> int:
     new = [path for path, target in targets.items() if not target.exists()]
     for path in new:
         write_whole(targets[path], path.read_bytes())
-        shutil.copystat(path, targets[path])
+        with suppress(OSError):  # some mounts keep no dates
+            shutil.copystat(path, targets[path])
     return len(set(new) - set(notes))
 
 

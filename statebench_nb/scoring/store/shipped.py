@@ -25,8 +25,9 @@ def stored(name: str) -> pd.DataFrame:
     """A table that comes with the project.
 
     Args:
-        name: "published" (our scores in that wording), the write-up's "reported" counts, or
-            the appendices' "predictions", "zeroed-heads" and "choices-varied".
+        name: "published" (our scores in that wording), the write-up's "reported" counts,
+            "three-sizes" (of SmolLM2), or the appendices' "predictions", "zeroed-heads" and
+            "choices-varied".
 
     >>> sb.stored("reported").ruler.tolist()
     [65, 74, 76]

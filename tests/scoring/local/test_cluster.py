@@ -85,3 +85,25 @@ def test_no_worker_is_left(tiny_folder, monkeypatch):
         monkeypatch.setattr(Shelf, "add", lambda *x: add(*x) or pool.scale(0))
         with pytest.raises(ValueError, match="No Dask worker is left"):
             sb.score(tiny.rows(*range(2000, 2300)), tiny_folder, client=own)
+
+
+def test_workers_get_only_what_loading_needs_and_choose_their_device(
+    client, tiny_folder, tmp_path, monkeypatch
+):
+    from statebench_nb.scoring.local import cluster
+
+    def no_gpu_here(_):
+        raise ValueError("The device is not available.")
+
+    folder, sent = shutil.copytree(tiny_folder, tmp_path / "m"), []
+    (folder / "optimizer.pt").write_bytes(b"large")
+    register = client.register_plugin
+
+    def noting(plugin: cluster._Resident, **options):
+        sent.extend(plugin.files["source"])
+        return register(plugin, **options)
+
+    monkeypatch.setattr(client, "register_plugin", noting)
+    monkeypatch.setattr("statebench_nb.scoring.local.backend.pick_device", no_gpu_here)
+    assert len(sb.score(ROWS[:2], folder, client=client, device="cpu")) == 2
+    assert "model.safetensors" in sent and "optimizer.pt" not in sent

@@ -65,3 +65,25 @@ def test_list_merge_and_remove(run, tmp_path, capsys):
     assert list(mine.parent.iterdir()) == [mine]
     capsys.readouterr()
     assert main(["store"]) == 0 and capsys.readouterr().out.count("checkpoint-") == 1
+
+
+def test_a_step_that_is_not_a_plain_number_is_refused_by_name(run):
+    (run / "checkpoint-100").rename(run / "step1k")
+    with pytest.raises(ValueError, match="step1k is not a plain number"):
+        sb.checkpoints(run)
+    table = pd.DataFrame(dict(model=["r@step500", "r@step1.5k"], accuracy=0.5, low=0, high=1))
+    with pytest.raises(ValueError, match="step1.5k is not a plain number"):
+        sb.plot.over_checkpoints(table)
+
+
+@pytest.mark.parametrize("lacks", ["tokenizer*", "model.safetensors", "half its weights"])
+def test_a_half_written_checkpoint_is_left_out_and_named(run, lacks):
+    for folder in run.iterdir():
+        tiny.tokenizer().save_pretrained(folder)
+    weights = run / "checkpoint-100/model.safetensors"
+    if lacks == "half its weights":
+        weights.write_bytes(weights.read_bytes()[:50_000])
+    for path in weights.parent.glob(lacks):
+        path.unlink()
+    with pytest.warns(UserWarning, match="not a whole checkpoint.*checkpoint-100"):
+        assert [path.name for path in sb.checkpoints(run)] == ["checkpoint-5", "checkpoint-20"]
