@@ -121,7 +121,7 @@ class Study:
         *,
         joiner: str = "\n",
         pmi: bool = False,
-        finished: bool = False,
+        finished: bool | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """`score`, after checking the labels.
@@ -131,7 +131,8 @@ class Study:
             models: In place of the study's.
             joiner: The text between prompt and choice.
             pmi: Also score the choices with no prompt, for `rule="pmi"`.
-            finished: Do no more work, and give the problems that every model has finished.
+            finished: Do no more work, and return only the problems that every model has finished.
+                If you pass False, the message after a stop says that you can pass True.
             options: In place of the study's, such as `dtype`.
 
         >>> len(sb.Study(sb.MODELS).score(rows))
@@ -144,7 +145,7 @@ class Study:
             return finished_part(jobs, loading)
         if any(job.pending for job in jobs):
             _check_labels(jobs[0].rows)
-        return run(jobs, loading, stoppable=True)
+        return run(jobs, loading, stoppable=True, offer_part=finished is not None)
 
     def answer(
         self, rows: pd.DataFrame, models: Models | None = None, **options: Any
@@ -220,8 +221,8 @@ class Study:
             print(f"Saved {name} in {self.folder}")
             return
         if not is_figure:
-            show.table(figure_or_table, names=options.get("names"))
-        show.saved(name, paths)
+            show.table(figure_or_table, (), options.get("names"), options.get("caption", ""))
+        show.saved(name, paths, ", for a page's width" if width == "page" and not is_figure else "")
 
 
 def _label(model: Any) -> str:

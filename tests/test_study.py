@@ -57,7 +57,7 @@ def test_a_stop_during_the_second_model_gives_both_the_same_problems(
     with pytest.raises(
         KeyboardInterrupt, match="3 of 6 rows of .*other are stored.*finished=True"
     ) as stop:
-        study.score(rows)
+        study.score(rows, finished=False)
     assert len(stop.value._render_traceback_()) == 1
     monkeypatch.delattr(Loader, "model")  # it does no more work
     scores = study.score(rows, finished=True)
@@ -103,3 +103,18 @@ def test_record_gets_the_studys_tokenizer(tiny_folder):
     given = sb.Study(tiny_folder, tokenizer=tiny.tokenizer(template="<s> $A"))
     assert given.record(first_token)["first"][0] == tiny.BOS
     assert sb.Study(tiny_folder).record(first_token)["first"][0] == ord("a")
+
+
+@pytest.mark.parametrize("switch", [{}, {"finished": False}])
+def test_the_message_after_a_stop_names_a_switch_only_if_the_caller_has_one(
+    switch, tiny_folder, monkeypatch
+):
+    def stopped(job, records, keep=Job.keep):
+        if job.finished().sum() == 5:
+            raise KeyboardInterrupt
+        return keep(job, records)
+
+    monkeypatch.setattr(Job, "keep", stopped)
+    with pytest.raises(KeyboardInterrupt, match="resumes") as stop:
+        sb.Study(tiny_folder).score(tiny.rows(*[2100] * 6), **switch)
+    assert ("finished=True" in str(stop.value)) == bool(switch)

@@ -74,7 +74,9 @@ def _interval(table: pd.DataFrame) -> str:
     methods = _values(table, "interval")
     if not methods or not _values(table, "low"):
         return ""
-    return f"95% {' or '.join(methods)} intervals{_where_stated(table.interval)}"
+    phrase = f"95% {' or '.join(methods)} intervals{_where_stated(table.interval)}"
+    p_is_corrected = "p_holm" in table and any(size > 1 for size in _values(table, "comparisons"))
+    return f"{phrase}, not corrected" if p_is_corrected else phrase
 
 
 def _test(table: pd.DataFrame) -> str:

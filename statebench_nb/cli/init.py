@@ -15,16 +15,18 @@ NOTEBOOKS = (
     "6-how-far-it-holds.ipynb",
     "7-your-model.ipynb",
     "8-your-benchmark.ipynb",
+    "9-state-tracking.ipynb",
     "appendix/earlier-tests.ipynb",
     "appendix/is-it-copying.ipynb",
     "appendix/what-predicts-accuracy.ipynb",
     "appendix/new-formats.csv",
+    "designs.py",
     "example-questions.csv",
     "word-orders.csv",
 )
 PAGES = (
-    *("api", "asking", "data", "figures", "method", "other-tools", "performance", "plan"),
-    *("training-runs", "your-data"),
+    *("api", "asking", "data", "figures", "machines", "method", "other-tools", "performance"),
+    *("plan", "training-runs", "your-data"),
 )
 FILES = (
     *(f"notebooks/{name}" for name in NOTEBOOKS),

@@ -52,7 +52,7 @@ def export(
         figure_or_table: A table; or any Matplotlib figure, its axes, or a seaborn grid.
         name: The files' name.
         width: Inches, "column" (3.3) or "page" (6.8); by default as it was drawn. A figure that
-            does not fit it is refused.
+            does not fit it is refused. For a table, "page" notes that it is too wide for a column.
         folder: Where to write; by default `figure_folder()`.
         caption: Words of your own, to open the caption.
         height: Inches; by default as it was drawn.
@@ -70,6 +70,8 @@ def export(
         )
     if isinstance(figure_or_table, pd.DataFrame | pd.Series):
         files = table_files(figure_or_table, name, caption, names)
+        if width == "page":
+            files[f"{name}.tex"] = b"% For a page's width, as in table*.\n" + files[f"{name}.tex"]
     elif names:
         raise InputError("A figure is saved as it was drawn. Give names= to the plot.")
     else:

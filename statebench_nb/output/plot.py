@@ -12,7 +12,7 @@ from ..analysis.groups import keys_of
 from ..analysis.results import estimates
 from ..errors import InputError
 from ..rows import Row, listed, require, short_names
-from ..scoring.models.folders import STEP
+from ..scoring.models.folders import STEP, step_of
 from .colours import STYLE as STYLE
 from .colours import looks as looks
 from .colours import styled
@@ -47,7 +47,7 @@ def accuracy(
     table = table.assign(_counts=list(map(_counts, table.to_dict("records"))))
     options = {"note": "_counts"} | options
     drawn = intervals(table, _estimate(table), label, "formatter", group=group, ax=ax, **options)
-    drawn.key = "At right: the problems that are right, of all."
+    drawn.key = "Numbers at the right give correct / total."
     return drawn
 
 
@@ -105,7 +105,7 @@ def flips(
     drawn = intervals(
         table, "difference", label or "_pair", hue, group=group, note="_counts", ax=ax, **options
     )
-    drawn.key = "At right: the problems that favour the first side (+) and the second (−)."
+    drawn.key = "Numbers at the right count problems for the first side (+) and the second (−)."
     return drawn
 
 
@@ -124,7 +124,7 @@ def spread(table: pd.DataFrame, ax: Axes | None = None, **options: Any) -> Axes:
     table = table.assign(_ends=ends)
     group = keys_of(table, "model")
     drawn = intervals(table, "spread", "model", group=group, note="_ends", ax=ax, **options)
-    drawn.key = "At right: the worst and the best format's accuracy."
+    drawn.key = "Numbers at the right give the worst and the best format's accuracy."
     with styled():
         noise = {"height": 0.7, "color": "0.82", "zorder": 0, "label": "Noise alone, on average"}
         drawn.barh(drawn.rows._at, drawn.rows.expected, **noise)
@@ -151,7 +151,8 @@ def over_checkpoints(table: pd.DataFrame, log: bool = False, **options: Any) -> 
         raise InputError(
             f"{stepless.iloc[0]} states no step, as name@step1000 or checkpoint-1000 would."
         )
-    table = table.assign(_run=parts[0].map(short_names(parts[0])), step=parts[1].astype(int))
+    steps = table.model.astype(str).map(step_of)
+    table = table.assign(_run=parts[0].map(short_names(parts[0])), step=steps)
     hue = "formatter" if "formatter" in table else None
     if "a" in table:
         table, options = _with_pairs(table, options)

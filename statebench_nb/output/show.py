@@ -20,7 +20,7 @@ from ..analysis.groups import keys_of
 from ..analysis.pairs import Side, matched
 from ..rows import DEFAULTS, REQUIRED, SETTINGS, Row, optional, require
 from ..rows import name as name
-from .tables import Names, Printed, compact, spelled
+from .tables import Names, Printed, compact, count, spelled
 from .tables import readable as readable
 
 if TYPE_CHECKING:
@@ -34,18 +34,22 @@ _ALIKE = "alike in both"
 _BOX = "max-height:16em;overflow:auto;border:1px solid #8888;padding:0.5em"
 
 
-def table(results: pd.DataFrame, shares: Iterable[str] = (), names: Names = None) -> None:
+def table(
+    results: pd.DataFrame, shares: Iterable[str] = (), names: Names = None, caption: str = ""
+) -> None:
     """A table of results, narrow enough for a page, over its caption.
 
     Args:
         results: Any table.
         shares: Columns of your own to show as percentages.
         names: What to print for any value.
+        caption: Words of your own, to open the caption.
 
     >>> sb.show.table(flips)
     {...+59 [46, 69]...}
     """
     printed = compact(results, shares, names)
+    printed = printed._replace(caption=f"{caption} {printed.caption}".strip())
     plain = f"{printed.cells.to_string(index=False)}\n{printed.caption}".rstrip()
     display(page(as_html(printed), plain), raw=True)
 
@@ -109,8 +113,9 @@ def flipped(
             alike = right[row_a] == right[row_b]
             if min(row_a, row_b) < 0 or (alike and match.labels.get("rule") != "generated"):
                 continue
-            better = a if right[row_a] > right[row_b] else b
-            title = f"{where}{problem_id}: {_ALIKE if alike else f'better as {better}'}"
+            better, worse = (a, b) if right[row_a] > right[row_b] else (b, a)
+            direction = _ALIKE if alike else f"better as {better} than as {worse}"
+            title = f"{direction}: {where}problem {problem_id}"
             rank = (alike, sizes[row_a] + sizes[row_b])
             entries.append((rank, title, match.rows.iloc[[row_a, row_b]]))
     return {title: rows for _, title, rows in sorted(entries, key=lambda entry: entry[0])}
@@ -174,7 +179,8 @@ def behind(
         for key in keys:
             if (selected[key] == row[key]).any():  # or else its two sides do not share this setting
                 selected = selected[selected[key] == row[key]]
-        title = ", ".join([*labels, f"{row['a']} against {row['b']}"])
+        sides = [f"{row[side]} (better on {count(row[f'only_{side}'])})" for side in "ab"]
+        title = ", ".join([*labels, " against ".join(sides)])
         comparisons[title] = (selected, row["a"], row["b"], on, rule or row.get("rule"))
     _show_first_flip(comparisons, on)
     menu = ipywidgets.Dropdown(
@@ -200,7 +206,7 @@ def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:
     example = None
     for title, arguments in comparisons.items():
         about, rows = next(iter(flipped(*arguments).items()), (_ALIKE, None))
-        if not about.endswith(_ALIKE):
+        if not about.startswith(_ALIKE):
             example = f"{title}. The shortest flip is {about}.", rows
             break
         if rows is not None and example is None:
@@ -212,7 +218,7 @@ def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:
         display(page(markup, f"{heading}\n{shown['text/plain']}"), raw=True)
 
 
-def saved(name: str, paths: list[Path]) -> None:
+def saved(name: str, paths: list[Path], note: str = "") -> None:
     """Links to the files of one export; and before them, for a figure, its image and caption."""
     files = {path.name.removeprefix(f"{name}."): path for path in paths}
     caption = files["txt"].read_text("utf-8") if "png" in files and "txt" in files else ""
@@ -221,13 +227,17 @@ def saved(name: str, paths: list[Path]) -> None:
         smaller = io.BytesIO()
         image.reduce(2).save(smaller, "png")  # 150 dots to the inch, shown a third over its size
         display(Image(smaller.getvalue(), width=image.width * 130 // 300, alt=caption or name))
-    links = " · ".join(
-        f'<a href="{quote(Path(os.path.relpath(path)).as_posix())}">{kind}</a>'
-        for kind, path in files.items()
-    )
-    markup = f"<small>{escape(caption)} Saved as {escape(name)}: {links}</small>"
+    links = " · ".join(f'<a href="{_link(path)}">{kind}</a>' for kind, path in files.items())
+    markup = f"<small>{escape(caption)} Saved as {escape(name + note)}: {links}</small>"
     listing = {"statebench_nb": {"saved": [path.name for path in paths]}}  # for the gallery
-    display(page(markup, f"{caption}Saved {name}"), raw=True, metadata=listing)
+    display(page(markup, f"{caption}Saved {name}{note}"), raw=True, metadata=listing)
+
+
+def _link(path: Path) -> str:
+    try:
+        return quote(Path(os.path.relpath(path)).as_posix())
+    except ValueError:  # on Windows, it is on another drive
+        return path.absolute().as_uri()
 
 
 def page(markup: str, plain: str) -> dict[str, str]:

@@ -1,10 +1,16 @@
 """The write-up's sample: every 20th problem by id, less those over a token cap."""
 
+import math
+
 import pandas as pd
 
 from ..errors import InputError
 from ..rows import in_every_format, require, require_whole
 from ..tokenizer import TokenizerLike, as_published
+
+# The dataset's ranges of length, each under the number of tokens at which it ends.
+_STRATA = {"tokens_under_2k": 2048} | {f"tokens_{2**k}k": 1024 * 2**k for k in range(2, 10)}
+_STRATA |= {"tokens_1m": 2**20, "tokens_2m_plus": math.inf}
 
 
 def sample(
@@ -22,7 +28,8 @@ def sample(
         every: Take one problem in this many.
         start: The place of the first.
         max_tokens: Leave out problems that are longer in any format.
-        tokenizer: Counts the tokens, for rows that have no `token_length`.
+        tokenizer: Counts each prompt's tokens. The counts are kept, as the dataset's
+            `token_length` and `token_stratum`.
         size: Take exactly this many problems.
 
     >>> sb.sample(pool).instance_id.nunique()
@@ -83,9 +90,17 @@ def stages(
     ids = sorted(set(kept.instance_id), key=lambda name: (isinstance(name, str), name))
     if size is None:
         kept = kept[kept.instance_id.isin(ids[start::every])]
+    if tokenizer is not None:
+        kept = _with_lengths(kept, tokenizer)
+    if size is None:
         by_stage[f"one in {every}, by id"] = kept
     if max_tokens is not None:
-        too_long = kept.instance_id[[n > max_tokens for n in _lengths(kept, tokenizer)]]
+        if "token_length" not in kept or kept.token_length.isna().any():
+            raise InputError(
+                "Not all of these rows have a token_length. Pass tokenizer= (a Hub name, a folder "
+                "or a tokenizer) to count tokens, or max_tokens=None for no cap."
+            )
+        too_long = kept.instance_id[kept.token_length > max_tokens]
         kept = kept[~kept.instance_id.isin(too_long)]
         by_stage[f"at most {max_tokens:,} tokens"] = kept
     if size is not None:
@@ -99,14 +114,10 @@ def stages(
     return by_stage
 
 
-def _lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> list[int]:
-    if tokenizer is None:
-        if "token_length" not in rows or rows.token_length.isna().any():
-            raise InputError(
-                "Not all of these rows have a token_length. Pass tokenizer= (a Hub name, a folder "
-                "or a tokenizer) to count tokens, or max_tokens=None for no cap."
-            )
-        return list(rows.token_length)
-    require(rows, ["prefix"])
+def _with_lengths(rows: pd.DataFrame, tokenizer: TokenizerLike) -> pd.DataFrame:
+    if "prefix" not in rows:
+        raise InputError("The table has no column prefix.")
     encode = as_published(tokenizer).encode
-    return [len(encode(p, add_special_tokens=False, verbose=False)) for p in rows.prefix]
+    lengths = [len(encode(text, add_special_tokens=False, verbose=False)) for text in rows.prefix]
+    strata = pd.cut(lengths, [0, *_STRATA.values()], right=False, labels=list(_STRATA))
+    return rows.assign(token_length=lengths, token_stratum=strata)

@@ -29,13 +29,16 @@ def read(page):
 
 def test_only_flips_are_listed_and_in_the_order_asked():
     found = show.flipped(SCORES, "b", "<a>")
-    assert list(found) == ["p: better as <a>", "q: better as b"]
+    assert list(found) == [
+        "better as <a> than as b: problem p",
+        "better as b than as <a>: problem q",
+    ]
     assert [list(rows.formatter) for rows in found.values()] == [["b", "<a>"]] * 2
 
 
 def test_models_are_kept_apart_and_copies_refused():
     two = pd.concat([SCORES, SCORES.assign(model="lab/n")])
-    assert "n, q: better as b" in show.flipped(two, "<a>", "b")
+    assert "better as b than as <a>: n, problem q" in show.flipped(two, "<a>", "b")
     with pytest.raises(ValueError, match="Duplicate"):
         show.flipped(pd.concat([SCORES, SCORES]), "<a>", "b")
     with pytest.raises(ValueError, match="No row has formatter 'c'"):
@@ -59,18 +62,20 @@ def test_a_picker_with_nothing_to_pick():
 
 def test_rules_are_compared_and_obeyed():
     scores = SCORES[:1].assign(logliks=[[-3.0, -2.0]], choice_tokens=[[3, 1]])
-    assert list(show.flipped(scores, "token", "sum", on="rule")) == ["both: better as token"]
+    assert list(show.flipped(scores, "token", "sum", on="rule")) == [
+        "better as token than as sum: problem both"
+    ]
     other = pd.concat([scores, scores.assign(formatter="b", choice_tokens=[[1, 1]])])
     assert not show.flipped(other, "<a>", "b")
     menu, page = show.picker(other, "<a>", "b", rule="token").children
-    assert menu.value == "both: better as <a>"
+    assert menu.value == "better as <a> than as b: problem both"
     assert "✓→ -1.0000" in read(page.value)[0]
 
 
 def test_any_generated_answer_can_be_opened_and_one_that_was_cut_off_says_so():
     answers = SCORES[:2].drop(columns="logliks").assign(generated="no", cut_off=[False, True])
     menu, page = show.picker(answers.assign(generated="no."), "<a>", "b", rule="generated").children
-    assert "both: alike in both" in menu.value
+    assert "alike in both: problem both" in menu.value
     assert read(page.value)[0].count("cut off") == 1
 
 

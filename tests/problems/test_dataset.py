@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+import tiny
 import yaml
 from loopback import Hub, run_python
 
@@ -181,3 +182,13 @@ def test_reading_a_copy_is_reported_to_no_counter(copy, monkeypatch):
     )
     sb.load(copy, "ruler")
     assert counted == [False] and datasets.config.HF_UPDATE_DOWNLOAD_COUNTS
+
+
+def test_a_sample_keeps_its_counts_of_tokens_with_the_datasets_strata():
+    rows = tiny.rows(2047, 2048, 4096, 9000)
+    counted = sb.sample(rows, every=1, max_tokens=None, tokenizer=tiny.tokenizer())
+    assert list(counted.token_length) == [2047, 2048, 4096, 9000]
+    strata = ["tokens_under_2k", "tokens_4k", "tokens_8k", "tokens_16k"]
+    assert list(counted.token_stratum) == strata
+    graded = counted[::-1].assign(model="m", correct=True)
+    assert list(sb.accuracy(graded, by="token_stratum").token_stratum) == strata

@@ -195,8 +195,7 @@ def regenerated(
         shown = _filler_of(row, problem.planned) if filler == KEEP else filler
         condition = row.get("condition", "original")
         carried = {"ask_spec": text_in(row, "ask_spec")}
-        if "stopped_on_data" in row:
-            carried["stopped_on_data"] = row["stopped_on_data"]
+        carried |= {name: row[name] for name in ("stopped_on_data", "sampled_from") if name in row}
         for form in forms:
             key = (
                 problem.instance_id,
