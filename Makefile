@@ -37,6 +37,7 @@ benchmark: $(READY)
 	$(BIN)python benchmarks/against_lm_eval.py
 	$(BIN)python benchmarks/watch.py
 	$(BIN)python benchmarks/balanced.py
+	$(BIN)python benchmarks/quick.py
 	$(BIN)python benchmarks/estimate.py
 	! command -v llama-server >/dev/null || $(BIN)python benchmarks/server.py
 

@@ -1,5 +1,6 @@
 """Notebook 7's balanced problems beside its quick look: seconds of scoring, and tokens run."""
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +19,7 @@ NOTEBOOK = Path(__file__).parents[1] / "notebooks/7-your-model.ipynb"
 
 def notebooks_rows() -> dict[str, pd.DataFrame]:
     """From its own cells, which find their scores stored."""
+    sys.path.append(str(NOTEBOOK.parent))  # for designs.py
     names: dict = {}
     for cell in nbformat.read(NOTEBOOK, as_version=4).cells:
         if cell.cell_type == "code" and "balanced" not in names:

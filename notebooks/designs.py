@@ -1,6 +1,7 @@
 """The formats and problems that several notebooks use, and that must be the same in all."""
 
 import random
+from pathlib import Path
 
 import pandas as pd
 
@@ -22,6 +23,68 @@ PYTHON = sb.variant(
     instruction_separator="\n",
     completion_separator="\n",
 )
+
+
+def apart_from(models, skipped):
+    """The models that get a slow part of a notebook. If all of them would skip it, none does."""
+    return [model for model in models if model not in skipped] or list(models)
+
+
+def sample_of(study, quick):
+    """The study's sample; or its 16 shortest problems that have four variables or more.
+
+    With two variables, the choices give the answer half away.
+    """
+    rows = study.rows
+    if not quick:
+        return rows
+    counted = study.pool[study.pool.instance_id.isin(rows.instance_id)]
+    lengths = counted.query("num_variables >= 4").groupby("instance_id").token_length.sum()
+    return rows[rows.instance_id.isin(lengths.nsmallest(16).index)]
+
+
+def word_orders(echoes=False):
+    """Each format with the name or the value first, in its statements and in its answer."""
+    ways = pd.read_csv(Path(__file__).with_name("word-orders.csv"))
+    if not echoes:  # an echo is an answer in the very words of the statements
+        ways = ways[~ways.name.str.endswith("echo")]
+    ways["variant"] = [sb.variant(**way) for way in ways.to_dict("records")]
+    ways[["way", "leads", "from"]] = ways.name.str.extract(r" ((\w+)/(\w+))")
+    ways["direction"] = (ways.leads == ways["from"]).map({True: "forwards", False: "backwards"})
+    return ways.set_index("name")[["variant", "base", "way", "from", "direction"]]
+
+
+def unseen_problems(of_each_length):
+    """Problems of four variables, and of 13 or 21 assignments, that are not in the write-up's pool.
+
+    The benchmark has them only as code with filler. Render them with `filler=None`.
+    """
+    code = sb.generate("integer-code", max_assignments=21).sort_values("instance_id")
+    unseen = code.query("num_variables == 4 and filler_proportion > 0")
+    return unseen.groupby("num_assignments").head(of_each_length)
+
+
+def said(seed, times):
+    """Four names get four values. Each round says all four statements, in an order of its own."""
+    rng = random.Random(seed)
+    steps = list(zip("abcd", rng.sample(range(100), 4), strict=True))
+    return [step for _ in range(times) for step in rng.sample(steps, 4)]
+
+
+def balanced_rows(size):
+    """Problems that say each statement twice, in every word order of every format.
+
+    They say it once and three times too, where ruler, the spreadsheet or code asks about a name.
+    """
+    programs = pd.DataFrame(
+        {"instance_id": f"said-{seed}", "seed": seed, "times": times, "program": said(seed, times)}
+        for seed in range(1000, 1000 + size)
+        for times in (1, 2, 3)
+    )
+    ways = word_orders()
+    rows = sb.from_programs(programs, ways.pop("variant")).join(ways, on="formatter")
+    rows["in_each_number"] = (rows["from"] == "name") & rows.base.isin(sb.FORMATS[:3])
+    return rows.query("times == 2 or in_each_number")
 
 
 def latin_square(seed, k):

@@ -13,6 +13,7 @@ from statebench_nb.analysis.grading import choice_sizes
 from statebench_nb.scoring.store.shelf import Shelf, write_table
 from statebench_nb.scoring.store.shipped import MODELS
 
+THREE_SIZES = [*MODELS, "HuggingFaceTB/SmolLM2-1.7B"]
 # Ids, labels and numbers. The published wording's text is Ai2's, and is not kept here.
 _KEPT = [
     *("instance_id", "source_instance_id", "formatter", "complexity", "condition", "source"),
@@ -22,7 +23,7 @@ _KEPT = [
 ]
 
 
-def published_table(scores: pd.DataFrame) -> pa.Table:
+def without_text(scores: pd.DataFrame) -> pa.Table:
     sizes = {f"choice_{unit}s": choice_sizes(scores, unit) for unit in ("char", "byte")}
     return pa.Table.from_pandas(scores.assign(**sizes)[_KEPT], preserve_index=False)
 
@@ -33,10 +34,11 @@ def main() -> None:
         "--wording", default="hub", help="'hub', or a folder of the dataset's formats"
     )
     wording, data = parser.parse_args().wording, notebooks.ROOT / "data"
-    published, store = sb.render(sb.sample(sb.load_pool()), wording=wording), data / "scores"
-    write_table(
-        data / "published.parquet", published_table(sb.score(published, MODELS, store=store))
-    )
+    sample, store = sb.sample(sb.load_pool()), data / "scores"
+    published = sb.score(sb.render(sample, wording=wording), MODELS, store=store)
+    write_table(data / "published.parquet", without_text(published))
+    sizes = sb.score(sample[sample.formatter.isin(sb.FORMATS[:2])], THREE_SIZES, store=store)
+    write_table(data / "three-sizes.parquet", without_text(sizes))
     os.environ["STATEBENCH_STORE"] = str(store)
     with tempfile.TemporaryDirectory() as os.environ["STATEBENCH_FIGURES"]:  # figures/ stays
         for path in notebooks.paths():  # each knows best what it needs

@@ -42,7 +42,7 @@ def as_file(questions, path):
 
 def test_notebook_7_finds_nothing_in_a_coin_or_a_parrot(as_models, tmp_path):
     as_models(tossing)
-    names = run_here(YOUR_MODEL, MODEL="coin", WATCH=True, GENERATE=True, ASKING=dict(chat=True))
+    names = run_here(YOUR_MODEL, MODELS=["coin"], WATCH=True, GENERATE=True, ASKING=dict(chat=True))
     found = least_p(tmp_path / "figures")
     assert len(found) >= 4 and min(found.values()) > 0.05 / len(found)
     assert not sb.grade(names["results"]).correct.any()

@@ -1,5 +1,6 @@
 """The planned experiments' formats are what their names say."""
 
+import designs
 import pandas as pd
 import pytest
 from conftest import ROOT
@@ -41,3 +42,26 @@ def test_templates_reads_any_format():
     several = {"choices": [{"text": "$target = $value"}, {"text": "$value = $target"}]}
     with pytest.raises(ValueError, match="several texts"):
         sb.templates(sb.variant("ruler", "mixed", assign_constant=several))
+
+
+@pytest.mark.parametrize("idle", ["none", "before", "after", "both"])
+@pytest.mark.parametrize("names", [2, 3])
+def test_idle_statements_are_never_asked_or_offered_and_leave_no_shortcut(names, idle):
+    rows = designs.square_rows(range(6), names, idle, [designs.PYTHON, designs.NAME_FIRST])
+    sb.verify(rows, strict=True)
+    assert set(rows.num_assignments) == {names**2 + {"none": 0, "both": 2}.get(idle, 1)}
+    for _, own in rows.groupby(["instance_id", "formatter"]):
+        assert (
+            sorted(own.correct_choice_index)
+            == list(range(names))
+            == list(range(len(own.choices.iloc[0])))
+        )
+    graded = sb.grade(sb.baselines(rows, break_ties=False), "shared")
+    credit = graded.groupby("model").credit.mean()
+    assert (credit.pop("last constant"), credit.pop("first value")) == (1, 0)
+    assert list(credit) == pytest.approx([1 / names] * 3)
+
+
+def test_a_list_only_marks_models_and_may_be_empty():
+    assert designs.apart_from(["a", "b"], ["b", "c"]) == designs.apart_from(["a"], []) == ["a"]
+    assert designs.apart_from(["b"], ["b"]) == ["b"]

@@ -1,5 +1,6 @@
 """The notebooks: as committed, from stored scores, and with live models."""
 
+import ast
 import re
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+import subjects
 import tiny
 import torch
 from conftest import ROOT
@@ -154,6 +156,36 @@ def test_stored_scores_give_what_is_committed_with_no_model_or_network(
         pd.testing.assert_frame_equal(
             pd.read_csv(table), pd.read_csv(ROOT / "figures" / path.stem / table.name)
         )
+    check_that_tables_stay_readable(tmp_path / "figures")
+
+
+def check_that_tables_stay_readable(folder):
+    """From 10 points, none is scaled below 7 in a column; or on a page, if it asks for one."""
+    tables = [path for path in folder.glob("*.tex") if not path.name.endswith(".caption.tex")]
+    if not tables or not shutil.which("pdflatex"):
+        return
+    lines = [r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"]
+    lines += [r"\setlength{\linewidth}{40in}"]
+    lines += [rf"\sbox0{{\input{{{path.name}}}}}\typeout{{WIDTH \the\wd0}}" for path in tables]
+    (folder / "widths.ltx").write_text("\n".join([*lines, r"\end{document}"]))
+    command = ["pdflatex", "-interaction=nonstopmode", "widths.ltx"]
+    log = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+    too_small = {}
+    for path, points in zip(tables, re.findall(r"WIDTH ([\d.]+)pt", log), strict=True):
+        room = 6.8 if path.read_text("utf-8").startswith("% For a page") else 3.3
+        size = 10 * room * 72.27 / float(points)
+        too_small |= {path.stem: round(size, 1)} if size < 6.9 else {}
+    assert not too_small
+
+
+@every_notebook
+def test_it_sets_the_style_and_each_caption_opens_with_what_is_shown(path):
+    cells = nbformat.read(path, as_version=4).cells
+    code = ast.parse("\n".join(cell.source for cell in cells if cell.cell_type == "code"))
+    calls = [node for node in ast.walk(code) if isinstance(node, ast.Call)]
+    assert "plt.style.use(sb.plot.STYLE)" in map(ast.unparse, calls)
+    saves = [call for call in calls if ast.unparse(call.func) == "study.save"]
+    assert saves and all("caption" in [word.arg for word in call.keywords] for call in saves)
 
 
 def test_the_gallery_lists_every_table_and_links_only_to_what_is_there():
@@ -172,17 +204,20 @@ def quickly(monkeypatch, tmp_path):
 
 # These come from committed tables, whatever the models are.
 NOT_OF_THE_USERS_MODEL = {
-    *("beside-the-write-up", "gap-and-size", "filler-split", "zeroed-heads"),
+    *("claim-by-claim", "gap-and-size", "accuracy-by-size", "filler-split", "zeroed-heads"),
     *("main-four-arms", "planned-contrasts", "without-the-scratch-variable"),
     *("shuffled-from-a-value", "shuffled-and-replayed"),
 }
+BESIDE_OURS = {"gap-and-size", "accuracy-by-size"}
 
 
 def check_only_this_model_was_saved(folder):
     tables = {path.stem: path.read_text("utf-8") for path in folder.glob("*/*.csv")}
     of_ours = {name for name, text in tables.items() if re.search("SmolLM|gpt2|pythia", text)}
     assert of_ours <= NOT_OF_THE_USERS_MODEL
-    assert any("tiny-llama" in text for text in tables.values())
+    of_no_model = {"main-rules-by-length", "where-it-tests-tracking", "main-floor", "sample-funnel"}
+    without_it = {name for name, text in tables.items() if not re.search("tiny-llama|Mine", text)}
+    assert tables and without_it <= (NOT_OF_THE_USERS_MODEL | of_no_model) - BESIDE_OURS
     assert [path.name for path in folder.iterdir()] == ["tiny-llama"]
 
 
@@ -207,9 +242,8 @@ def test_another_model_with_its_options_and_name(path, tiny_folder, tmp_path, mo
     # The folder has no tokenizer, so any call that goes round OPTIONS fails.
     model = str(shutil.copytree(tiny_folder, tmp_path / "tiny-llama", ignore=NO_TOKENIZER))
     changes = dict(OPTIONS=dict(tokenizer=str(tiny_folder), dtype="float32"), NAMES={model: "Mine"})
-    changes |= dict(MODELS=[model], TRACKING_MODELS=[model], MAX_TOKENS=400, SIZE=4, SHOTS=1)
-    changes |= dict(EACH=1, SEEDS=1, SHORT=2, TRACKING_SIZE=2, BALANCED_SIZE=2)
-    changes |= {f"{kind}_MODELS": [] for kind in ["MORE", "CHAT", "CROSSED", "HYPOTHESES"]}
+    changes |= dict(MODELS=[model], MAX_TOKENS=400, SIZE=4, SHOTS=1, LONGEST=8)
+    changes |= dict(EACH=1, SEEDS=1, SHORT=2, BALANCED_SIZE=2, TOKENIZER=str(tiny_folder))
     run_here(path, **changes)
     check_only_this_model_was_saved(tmp_path / "figures")
     assert not (tmp_path / "tracked").exists()
@@ -222,7 +256,7 @@ def test_a_real_kernel_scores_your_model_from_an_empty_store(
     tiny_folder, tmp_path, monkeypatch, kernel_profile
 ):
     monkeypatch.setenv("IPYTHONDIR", kernel_profile)
-    notebooks.execute(notebooks.paths()[6], MODEL=str(tiny_folder))
+    notebooks.execute(notebooks.paths()[6], MODELS=[str(tiny_folder)])
     check_only_this_model_was_saved(tmp_path / "figures")
     assert sb.inventory().rows.item() >= 160
 
@@ -274,18 +308,47 @@ def test_a_training_run_as_your_model(tmp_path, quickly):
     run, path = tmp_path / "run", notebooks.paths()[6]
     for step in (10, 20):
         tiny.save(run / f"checkpoint-{step}", seed=step)
-    run_here(path, MODEL=str(run))
+    run_here(path, MODELS=[str(run)])
     assert [folder.name for folder in tmp_path.glob("figures/*")] == ["run-checkpoint-20"]
     assert not list(tmp_path.glob("figures/*/gap-over-training.csv"))
 
     tiny.save(run, seed=30)  # the final model
-    assert set(run_here(path, MODEL=str(run), CURVE=True)["quick"].model) == {str(run)}
+    assert set(run_here(path, MODELS=[str(run)], CURVE=True)["quick"].model) == {str(run)}
     assert list(pd.read_csv(tmp_path / "figures/run/gap-over-training.csv").step) == [
         10,
         10,
         20,
         20,
     ]
+
+
+def test_your_model_takes_several_and_a_format_of_any_name(quickly, monkeypatch, tmp_path):
+    monkeypatch.setattr("statebench_nb.scoring.run.identify", subjects.playing(subjects.tossing))
+    renamed = tmp_path / "7.ipynb"
+    renamed.write_text(
+        notebooks.paths()[6].read_text("utf-8").replace("scoreboard", "mine"), "utf-8"
+    )
+    run_here(renamed, MODELS=["one", "other"])
+    tables = list(map(pd.read_csv, tmp_path.glob("figures/one+other/*.csv")))
+    assert len(tables) == 5 and all(set(table.model) == {"one", "other"} for table in tables)
+
+
+@pytest.mark.slow
+def test_a_score_by_hand_is_the_helpers(quickly, capsys):
+    names = run_here(notebooks.paths()[1], BY_HAND=True, QUICK=True)
+    assert names["by_hand"] == pytest.approx(names["row"].logliks[0], abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_the_curve_names_the_lengths_and_families_that_it_leaves_out(tmp_path, quickly, capsys):
+    model = str(tiny.save(tmp_path / "short", max_position_embeddings=760))
+    settings = dict(MODELS=[model], FORMAT="integer-code", LONGEST=64, SIZE=2)
+    levels = run_here(notebooks.paths()[8], **settings)["levels"]
+    said = capsys.readouterr().out
+    assert "The family solvable is left out" in said and "left out: [64] extra" in said
+    assert set(levels[levels.model == model].num_extra_assignments) == {8, 16, 32}
+    assert set(levels.n) == {24}
 
 
 def test_your_models_switches(tmp_path, quickly):

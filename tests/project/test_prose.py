@@ -55,23 +55,30 @@ def the_gap():
     floor, by_variables = level.floor.mean(), exported("main-floor", "num_variables").floor
     assert by_variables[2] == 0.5 and set(by_variables.drop(2)) == {0.2}
     assert exported("spread").spread.min() > 0.5
-    counts = exported("beside-the-write-up", "counts", "model")
-    differ = (counts.loc["reported"] - counts.loc["rerun here"]).dropna()
-    assert differ.ruler.sum() == 1 and not differ[[SHEET, "integer-code"]].any(axis=None)
     return {
         "1": [f"the prompt gets {floor:.0%}", f"A score near {floor:.0%}"],
         "2": [
             "{:.0%} as ruler and {:.0%} as spreadsheet".format(*small),
-            "gets {:.0%} and {:.0%}".format(*large),
-            f"than that {small[SHEET]:.0%}",
             "by over 50 points",
         ],
-        "2 README": [f"never reads the prompt gets {floor:.0%}"],
+        "2 README": [
+            "360M gets {:.0%} and {:.0%}".format(*large),
+            f"earns {floor:.0%} without reading",
+        ],
         "README": [
-            "gets {:.0%} in one format, *ruler*, and {:.0%}".format(*small),
-            "360M, {:.0%} and {:.0%}".format(*large),
+            "gets {:.0%} as ruler and {:.0%} as the spreadsheet".format(*small),
+            "by over 50 points",
+            f"{level.accuracy[SMALL].max():.0%} in the best of six formats",
+            f"{level.accuracy[SMALL].min():.0%} in the worst, where a guesser gets {floor:.0%}",
         ],
     }
+
+
+def test_only_rulers_numbers_differ_from_the_write_ups():
+    table = exported("claim-by-claim").query("ours != 'not rerun' and reported != ours")
+    numbers = table[table.ours.str.contains(r"\d")]
+    assert numbers.claim.str.contains("uler").all()
+    assert list(numbers.ours) == ["212 / 1,044 / 2,821", "73 / 32 / 71", "42 / 1"]
 
 
 @claims
@@ -92,7 +99,6 @@ def ways_to_rank():
 @claims
 def filler():
     effects, bare = exported("filler-effect"), exported("gap-without-filler").difference
-    assert not exported("filler-parts")["corrected p under 0.05"].any()
     sentences = [
         f"none of {(effects.p_holm >= 0.05).sum()} comparisons",
         f"up to {points(effects[['low', 'high']].abs().max(axis=None))} points",
@@ -106,10 +112,13 @@ def ways_of_asking():
     asking = exported("asking-flips").query("a == 'ruler'")
     gaps, floors = asking[asking.reading == "gap"], asking[asking.reading == "floor"]
     assert (asking.reading == "gap").equals(asking.p_holm < 0.05)
+    replies = exported("written-answers", "model", "formatter").loc[f"{LARGE}-Instruct", SHEET]
+    assert (exported("main-accuracy-by-asking", "way").low["lettered"] < 0.2).all()
     sentences = [
         f"{len(gaps)} of the {len(asking)} pairings",
         f"by {span(gaps.difference)} points",
-        f"In the other {len(floors)} the model is at the floor",
+        f"In the other {len(floors)}, the model is not shown to beat chance",
+        f"{replies.cut_off} of the Instruct model's {replies.n} replies were cut off",
         "within 20 points",
     ]
     return {"6": sentences}
@@ -118,9 +127,7 @@ def ways_of_asking():
 @claims
 def your_model():
     quick, lead = exported("main-quick-look", "formatter").accuracy, exported("quick-look-flips")
-    skills = exported("main-balanced-look", "skill")
-    assert 0.4 < skills.advantage["reads backwards"] / skills.advantage["reads forwards"] < 0.6
-    assert skills.high["tracks a change"] < 0 < skills.low["reads backwards"]
+    assert list(exported("main-balanced-look", "task").accuracy) == [0.25, 0.25, 0.5, 0.5]
     sentences = [
         f"{quick.ruler:.0%} as ruler and {quick[SHEET]:.0%} as the spreadsheet",
         f"gap of {points(lead.difference[0])} points",
@@ -249,7 +256,7 @@ def zeroed_heads():
     assert without < random / 2 and p < 0.05
     sentences = [
         f"from {whole:.0f} points to {without:.0f}",
-        f"cut it to {random:.0f}",
+        f"cuts it to {random:.0f}",
         f"planned p, {p:.3f}",
         f"Among 20 draws, {as_small:.0f} remove",
         f"by rank p is {(as_small + 1) / 21:.2f}",
@@ -283,9 +290,9 @@ def six_formats():
         slots[on][["name/name", "value/value"]] for on in ("whole answer", "second slot")
     )
     return {
+        "5": [f"from {forwards[m, 'ruler']:.0%} to {backwards[m, 'ruler']:.0%}" for m in sb.MODELS],
         "5 README": [
             *(f"from {backwards[m, SHEET]:.0%} to {forwards[m, SHEET]:.0%}" for m in sb.MODELS),
-            *(f"from {forwards[m, 'ruler']:.0%} to {backwards[m, 'ruler']:.0%}" for m in sb.MODELS),
             f"{turned.n[0]} new problems",
         ],
         "C": [
@@ -304,43 +311,139 @@ def balanced_retrieval():
     assert len(leads.query("difference > 0 and p_holm < 0.05")) == len(leads) == 12
     assert len(growth.query("difference > 0 and p_holm < 0.05")) == len(growth) == 6
     name, value = leads.difference["name"], leads.difference["value"]
-    assert list(name.index[value > name]) == [PYTHIA]
-    assert leads.query("model in [@SMALL, @GPT2]").filter(like="% right").max(axis=None) < 33
-    larger = [LARGE, f"{LARGE}-Instruct", LARGEST]
-    curves = exported("repetition", "gap", "model", "times").difference["Forwards minus backwards"]
-    assert growth.difference[larger].between(0.9, 1.2).all()
-    assert (curves[:, 3] > 2 * curves[:, 1])[larger].all()
-    assert set(growth.query("`points thrice` < `points once`").index) == {GPT2, LARGEST}
-    screen = exported("screen", "from", "model")
-    first = screen["set 1"]
-    assert first["name"].min() > 0.7 > first["value"].max()
-    assert 0.65 < screen.loc["name", GPT2].min() < 0.7
+    forwards, backwards = leads["% forwards"], leads["% backwards"]
+    assert leads.query("model in [@SMALL, @GPT2]").filter(like="% ").max(axis=None) < 35
+    assert forwards["value", LARGE] < backwards["value", LARGE]
+    assert growth.difference[[LARGE, f"{LARGE}-Instruct", LARGEST]].between(0.9, 1.2).all()
+    turned = exported("direction-by-format", "from", "model", "base").query("high < 0")
+    assert list(turned.index) == [
+        ("value", SMALL, "cube-painting"),
+        ("value", LARGE, "people-in-rooms"),
+    ]
+    levels = exported("repetition", "direction", "model", "times").advantage.unstack()
+    change = levels[3] - levels[1]
+    assert (change["backwards"] < 0).all() and (change["forwards"].drop(SMALL) > -0.02).all()
+    wider = exported("repetition-and-the-gap", "model")
+    assert set(wider.index[wider.p_holm < 0.05]) == {LARGE, GPT2}
     sentences = [
         f"{name.min():.2f} to {name.max():.2f} nats from a name",
         f"{value.min():.2f} to {value.max():.2f} from a value",
+        f"gets {forwards['name', LARGE]:.0f}% forwards",
+        f"Instruct model {forwards['name', f'{LARGE}-Instruct']:.0f}%",
         f"by only {growth.difference[SMALL]:.2f}",
-        f"of {first['name'].min():.2f} to {first['name'].max():.2f}",
+        "{difference:+.2f} [{low:.2f}, {high:.2f}]".format(**wider.loc[SMALL]).replace("-", "−"),
     ]
     return {"5": sentences}
 
 
 @claims
+def balanced_retrieval_as_planned():
+    leads, growth = exported("direction-as-planned"), exported("repetition-as-planned", "model")
+    assert len(leads.query("difference > 0 and p_holm < 0.05")) == len(leads) == 12
+    assert len(growth.query("difference > 0 and p_holm < 0.05")) == len(growth) == 6
+    assert set(growth.query("`points thrice` < `points once`").index) == {GPT2, LARGEST}
+    screen = exported("screen", "from", "model")
+    first = screen["set 1"]
+    assert first["name"].min() > 0.7 > first["value"].max()
+    sentences = [
+        f"by only {growth.difference[SMALL]:.2f} nats",
+        f"of {first['name'].min():.2f} to {first['name'].max():.2f}",
+        "gives {:.2f}, {:.2f} and {:.2f}".format(*screen["direction alone"]["name"]),
+    ]
+    return {"C": sentences}
+
+
+@claims
+def rules_with_no_model():
+    rules = exported("main-rules-by-length").query("num_variables > 2")
+
+    def pooled(rule, family, where):
+        own = rules.query(f"model == @rule and complexity == @family and {where}")
+        return f"{own.correct.sum() / own.n.sum():.0%}"
+
+    short, many = (
+        "num_extra_assignments == 8",
+        "num_variables == 16 and num_extra_assignments == 512",
+    )
+    long = "num_variables >= 8 and num_extra_assignments >= 64"
+    sentences = [
+        f"gets {pooled('first value', 'aperiodic', short)} of aperiodic problems",
+        f"{pooled('first value', 'solvable', short)} of solvable",
+        f"still gets {pooled('ever written', 'aperiodic', many)}",
+        f"others* gets {pooled('most like the others', 'periodic', long)}",
+    ]
+    return {"9": sentences}
+
+
+@claims
+def the_curve():
+    curve = exported("main-accuracy-by-length", "model", "complexity", "num_extra_assignments")
+    rule, large = curve.loc["the rule"], curve.loc[LARGE]
+    for model in sb.MODELS:
+        assert (curve.low[model, "periodic"] < 0.2).all()
+        ahead = (curve.accuracy[model] > rule.accuracy) & (curve.low[model] > 0.2)
+        assert list(ahead.index[ahead]) == [("aperiodic", 64)] * (model == LARGE)
+    assert large.low["aperiodic", 64] < rule.high["aperiodic", 64]
+    at = "aperiodic", 64
+    sentences = [
+        f"gets {large.accuracy[at]:.0%} and the rule {rule.accuracy[at]:.0%}",
+        f"down to {large.accuracy['aperiodic', 128]:.0%}",
+    ]
+    return {"9": sentences}
+
+
+@claims
+def format_and_tracking():
+    plain, idle, three = (
+        exported(name).query("model.str.contains('SmolLM2')")
+        for name in ("no-idle-statement", "idle-statements", "three-names")
+    )
+    assert list(plain.verdict) == ["holds"] * 8 and list(idle.verdict) == ["holds"] * 4
+    undecided = three[three.verdict != "holds"][["model", "formatter", "verdict"]]
+    assert undecided.to_numpy().tolist() == [
+        [SMALL, "name-first", "undecided"],
+        [f"{LARGE}-Instruct", "integer-code", "undecided"],
+    ]
+    above = exported("main-last-value-by-format").query("difference > 0 and p_holm < 0.05")
+    assert set(above.names) == {2} and list(above.query("idle == 'both'").model) == [SMALL]
+    elsewhere = above.query("formatter != 'python'")[["model", "formatter", "idle"]]
+    assert elsewhere.to_numpy().tolist() == [
+        [f"{LARGE}-Instruct", "name-first", "before"],
+        [PYTHIA, "integer-code", "none"],
+    ]
+    right = (plain["% right"] / 100).groupby(plain.formatter).agg(lambda own: span(own, "%"))
+    sentences = [
+        f"they get {right['python']} right, and in the spreadsheet {right['name-first']}",
+        "from {}% right to {}%".format(*idle.set_index("model")["% right"][LARGEST].split(" to ")),
+        f"together, {len(above)} are above zero",
+    ]
+    return {"9": sentences}
+
+
+@claims
 def balanced_tracking():
-    tests, last = exported("first-and-last", "written", "model"), exported("last-value-by-format")
+    tests, last = (
+        exported("first-and-last", "written", "model"),
+        exported("last-value-in-each-format"),
+    )
     assert len(tests) == 12 and (tests.p_holm < 0.05).all()
     assert tests.difference["first − any"].min() > 0 > tests.difference["last − any"].max()
     picked = tests["% picked"].unstack(0).loc[[LARGE, f"{LARGE}-Instruct", LARGEST]] / 100
     negative, positive = last.query("difference < 0"), last.query("difference > 0")
     assert set(positive.formatter + positive.names) == {"integer-code2 names"}
     assert (positive.p_holm >= 0.05).all()
-    formats = last.pivot(index=["model", "names"], columns="formatter", values="difference")
+    with_it, without = (
+        exported("first-statement", "model", "first statement").advantage.unstack().T.values
+    )
+    gone = pd.Series(1 - without / with_it, sorted(set(last.model)))
+    assert gone[LARGEST] < 0.5
     sentences = [
         f"first value in {span(picked['first − any'], '%')}",
         f"right one in {span(picked['last − any'], '%')}",
         f"in {len(negative)} of the {len(last)} cases, and in {sum(negative.p_holm < 0.05)} it",
-        f"In {sum(formats['name-first'] < formats[SHEET])} of {len(formats)} cases",
+        f"In five of the six models, {gone.drop(LARGEST).min():.0%} or more",
     ]
-    return {"6": sentences}
+    return {"C": sentences}
 
 
 @claims
@@ -385,7 +488,6 @@ def a_choice_that_is_never_right():
             "from {} points to {} [{}, {}]".format(points(leads.difference["offered"]), *after),
             f"gets {model:.0%}, where replaying gets {replaying:.0%}",
         ],
-        "5": [f"gets {model:.0%}, where replaying the prompt gets {replaying:.0%}"],
     }
 
 
@@ -410,13 +512,11 @@ def the_benchmarks_own_changes():
     exact = exported("near-miss-in-float32").iloc[0]
     in_sample = exported("accuracy-by-family", "model", "complexity").accuracy
     return {
-        "6": [
+        "C": [
             f"by {points(large.difference.ruler)} points for the 360M",
             f"written* gets {rules['aperiodic', 'ever written'].item():.0%}",
             f"best model gets {models.accuracy['aperiodic'].max():.0%}",
-            f"beats them all with {blind:.0%}",
-        ],
-        "C": [
+            f"others* gets {blind:.0%} there",
             f"360M {points(large.difference['name-first'])} points",
             f"p of {large.p_holm['name-first']:.4f}",
             f"gain is {points(exact.difference)} points, with a corrected p of {exact.p_holm:.3f}",
@@ -435,12 +535,12 @@ def test_a_claim(claim):
 # Numbers that are no result: names, links, levels, sizes of a design, and a plan's criteria.
 NO_RESULT = [
     r"`[^`]*`|\]\([^)]*\)|<img[^>]*>|\d+(\.\d+)?[MBm]\b|95%|5% level|arXiv \S+",
-    r"Chance is 2[05]%|chance, 20%|chance is 36%|which gives p = 0\.05",
-    r"(is|p) under 0\.05|is at least 0\.7",
+    r"Chance is (20|25|33|50)%|[cC]hance is 25%|chance, 20%|chance is 36%|which gives p = 0\.05",
+    r"factor of 2\.7|(is|p) under 0\.05|is at least 0\.7",
 ]
 
 
-@pytest.mark.parametrize("place", [*"12345678ABC", "README"])
+@pytest.mark.parametrize("place", [*"123456789ABC", "README"])
 def test_every_result_in_the_prose_is_claimed(place):
     text, claimed = prose(place), set()
     sentences = [s for c in CLAIMS for at, own in c().items() if place in at.split() for s in own]

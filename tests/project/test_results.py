@@ -47,7 +47,7 @@ def test_single_scores_against_an_independent_run(shared):
 def test_score_finds_the_published_table_when_given_its_prompts(shared, sample, tmp_path):
     scores = sb.score(sb.render(sample, wording=shared / "statebench/formats"), sb.MODELS)
     assert not (tmp_path / "store").exists()
-    again = pd.DataFrame(study.published_table(scores).to_pydict())
+    again = pd.DataFrame(study.without_text(scores).to_pydict())
     pd.testing.assert_frame_equal(again, sb.stored("published"))
 
 
@@ -84,9 +84,6 @@ def test_the_readmes_figures(sample):
         ruler, spreadsheet = accuracy[model][["ruler", "spreadsheet-cells"]]
         assert re.search(rf"{sb.show.name(model)}\D+{ruler:.0%}\D+{spreadsheet:.0%}", readme)
 
-    published, reported = sb.accuracy(sb.stored("published")), sb.stored("reported")
-    for _, theirs in reported.iterrows():
-        ours = published[published.model == theirs.model].set_index("formatter").correct
-        names = ["ruler", "spreadsheet-cells", "integer-code"]
-        cells = [f"{ours.get(name, 'not run')} ({theirs[name]})" for name in names]
-        assert f"| {sb.show.name(theirs.model)} | {' | '.join(cells)} |" in readme
+    published = sb.accuracy(sb.stored("published")).set_index(["model", "formatter"]).correct
+    assert published[SMALL, "ruler"] == 1 + round(76 * accuracy[SMALL, "ruler"])
+    assert f"one more ruler problem right: {published[SMALL, 'ruler']} of 76" in readme
