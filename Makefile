@@ -17,7 +17,7 @@ analysis: $(READY)  ## run the notebooks and write figures/
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal -m "not slow"
 
-test-slow: $(READY)  ## a browser, llama.cpp, lm-eval, lost workers, long prompts, the appendices
+test-slow: $(READY)  ## a browser, llama.cpp, lm-eval, lost workers, the appendices, more controls
 	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n 2 --dist worksteal -m slow
 
 lint: $(READY)

@@ -82,6 +82,9 @@ def in_common(rows: pd.DataFrame, problem: str, sides: list[str], over: list[str
                 place.append(column)
         found = rows.groupby(place, dropna=False, observed=True)[side].transform("nunique")
         rows = rows[found == 2]
+    if len(sides) > 1:  # what the last pair lost may have been all that an earlier one had
+        corners = rows[[problem, *sides]].drop_duplicates()[problem].value_counts()
+        rows = rows[rows[problem].isin(corners.index[corners == 2 ** len(sides)])]
     return rows
 
 

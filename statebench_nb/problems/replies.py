@@ -100,11 +100,13 @@ def _ways_to_name(row: Row) -> list[str]:
 
 def _answering_part(row: Row) -> str:
     """The reply without its reasoning, its markup, and any problem that it copies or makes up."""
-    prompt = text_in(row, "prefix").strip()
-    text = row["generated"].rpartition(prompt)[2] if prompt else row["generated"]
+    text = row["generated"]
     text = re.split(r"</think(?:ing)?>|\[/THINK\]|assistantfinal|final<\|message\|>", text)[-1]
     text = re.split(r"<think(?:ing)?>|\[THINK\]|\A(?:<\|channel\|>)?analysis(?=[A-Z<])", text)[0]
     text = re.split(r"(?i)(?<=\S)\s*\n\W*(?:question|q|problem|user) ?\d*\W{0,2} ?[:-]", text)[0]
+    prompt = text_in(row, "prefix").strip()
+    if "\n" in prompt:  # which may list the choices, or hold solved examples
+        text = text.replace(prompt, "\n")
     if row.get("cut_off") is True:
         text = re.sub(r"\w+\Z", "…", text)  # its last word may be half a number
     return _without_markup(

@@ -63,7 +63,7 @@ def funnel(
         every: Take one problem in this many.
         start: The place of the first.
         max_tokens: Leave out problems that are longer in any format.
-        tokenizer: Counts the tokens, for rows that have no `token_length`.
+        tokenizer: Counts the tokens, as in `sample`.
         size: Take exactly this many problems.
 
     >>> sb.funnel(pool).problems.tolist()[1:]

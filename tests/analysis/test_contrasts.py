@@ -1,5 +1,7 @@
 """Means and differences of any column: by hand, against SciPy, and by their coverage."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -190,3 +192,14 @@ def test_a_text_that_is_scored_twice_counts_once():
     row = dict(choices=["yes", "yes", "no"], logliks=[-1.0] * 3, correct_choice_index=0)
     [graded] = sb.grade(pd.DataFrame([row])).itertuples()
     assert (graded.probability, graded.advantage, graded.chance) == (0.5, 0, 0.5)
+
+
+def test_a_problem_whose_matched_rows_leave_a_corner_empty_is_left_out():
+    """Backwards, problem 0 has one format said once, and another said thrice."""
+    cells = product(range(3), ["f", "b1", "b2"], [1, 3])
+    rows = pd.DataFrame(cells, columns=["instance_id", "formatter", "times"])
+    rows = rows.assign(direction=rows.formatter.str[0], f1=rows.times * (rows.formatter == "f"))
+    rows = rows.drop(index=[2, 5])
+    with pytest.warns(UserWarning, match="4 of 16 rows"):
+        table = sb.contrast(rows, "f1", over="formatter", direction=("f", "b"), times=(3, 1))
+    assert table[["n", "difference"]].to_numpy().tolist() == [[2, 2]]

@@ -27,8 +27,10 @@ from statebench_nb.scoring.store.shelf import Shelf
 every_notebook = pytest.mark.parametrize("path", notebooks.paths(), ids=lambda path: path.stem)
 
 
-def slow_if_an_appendix(path):
-    marks = [pytest.mark.slow] if path.parent.name == "appendix" else []
+def slow_if_an_appendix(path, or_numbered=""):
+    marks = (
+        [pytest.mark.slow] if path.parent.name == "appendix" or path.name[0] in or_numbered else []
+    )
     return pytest.param(path, id=path.stem, marks=marks)
 
 
@@ -45,7 +47,8 @@ def words(notebook):
 def committed_files_stay_untouched():
     def state():
         files = (f for name in ("data", "figures", "notebooks") for f in (ROOT / name).rglob("*"))
-        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+        files = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
+        return {file: file.stat().st_mtime_ns for file in files}
 
     before = state()
     yield
@@ -226,7 +229,7 @@ NO_TOKENIZER = shutil.ignore_patterns("tokenizer*")
 
 # Notebook 1 has no model, and 2 and 7 have tests of their own below.
 @pytest.mark.parametrize(
-    "path", [slow_if_an_appendix(p) for p in notebooks.paths() if p.name[0] not in "127"]
+    "path", [slow_if_an_appendix(p, "9") for p in notebooks.paths() if p.name[0] not in "127"]
 )
 @pytest.mark.filterwarnings("ignore")
 def test_another_model_with_its_options_and_name(path, tiny_folder, tmp_path, monkeypatch, quickly):
