@@ -207,10 +207,10 @@ def _show_first_flip(comparisons: dict[str, tuple], on: str) -> None:
     for title, arguments in comparisons.items():
         about, rows = next(iter(flipped(*arguments).items()), (_ALIKE, None))
         if not about.startswith(_ALIKE):
-            example = f"{title}. The shortest flip is {about}.", rows
+            example = f"{title}. Here is the shortest flip, which is {about}.", rows
             break
         if rows is not None and example is None:
-            example = f"{title}. No problem flips. The shortest is {about}.", rows
+            example = f"{title}. No problem flips. Here is the shortest, which is {about}.", rows
     if example:
         heading, rows = example
         shown = in_columns(rows, on)
