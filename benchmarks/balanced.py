@@ -1,8 +1,11 @@
 """Notebook 7's balanced problems beside its quick look: seconds of scoring, and tokens run."""
 
+import io
+import os
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import nbformat
@@ -21,9 +24,11 @@ def notebooks_rows() -> dict[str, pd.DataFrame]:
     """From its own cells, which find their scores stored."""
     sys.path.append(str(NOTEBOOK.parent))  # for designs.py
     names: dict = {}
-    for cell in nbformat.read(NOTEBOOK, as_version=4).cells:
-        if cell.cell_type == "code" and "balanced" not in names:
-            exec(cell.source, names)
+    with tempfile.TemporaryDirectory() as figures, redirect_stdout(io.StringIO()):
+        os.environ["STATEBENCH_FIGURES"] = figures
+        for cell in nbformat.read(NOTEBOOK, as_version=4).cells:
+            if cell.cell_type == "code" and "balanced" not in names:
+                exec(cell.source, names)
     return {"quick look": names["short"], "balanced": pd.concat([names["read"], names["track"]])}
 
 
