@@ -209,7 +209,7 @@ def quickly(monkeypatch, tmp_path):
 NOT_OF_THE_USERS_MODEL = {
     *("claim-by-claim", "gap-and-size", "accuracy-by-size", "filler-split", "zeroed-heads"),
     *("main-four-arms", "planned-contrasts", "without-the-scratch-variable"),
-    *("shuffled-from-a-value", "shuffled-and-replayed"),
+    *("shuffled-from-a-value", "shuffled-and-replayed", "gap-by-step"),
 }
 BESIDE_OURS = {"gap-and-size", "accuracy-by-size"}
 
