@@ -94,8 +94,11 @@ def without_statistics_if_stopped(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{column: table[column].mask(invalid) for column in columns})
 
 
-def cut_off(replies: pd.DataFrame) -> Row:
-    """How many generated answers were cut off, and at what limit."""
+def cut_off(rows: pd.DataFrame, positions: np.ndarray | None = None) -> Row:
+    """How many generated answers were cut off, and at what limit, among the rows at `positions`."""
+    replies = rows.filter(["rule", "cut_off", "max_new_tokens"])  # so that no prompt is copied
+    if positions is not None:
+        replies = replies.iloc[positions]
     if "cut_off" not in replies or "generated" not in optional(replies, "rule"):
         return {}
     facts: Row = {"cut_off": int(replies.cut_off.eq(True).sum())}

@@ -153,9 +153,8 @@ def grids(scores: pd.DataFrame, rule: str | None, by: By) -> Iterator[Grid]:
         right = pd.DataFrame(values, complete.index, complete.columns)
         for axis in (0, 1):  # so that the random draws do not depend on the order of the rows
             right = right.sort_index(axis=axis, key=lambda names: names.astype(str))
-        limits = match.rows.filter(["rule", "cut_off", "max_new_tokens"])  # the text is not copied
-        counted = limits.iloc[complete.to_numpy().ravel()]
-        yield Grid(match.labels, right, cut_off(counted) | caveats(match.rows))
+        counted = complete.to_numpy().ravel()
+        yield Grid(match.labels, right, cut_off(match.rows, counted) | caveats(match.rows))
 
 
 def _shuffled(right: np.ndarray, rng: np.random.Generator) -> np.ndarray:

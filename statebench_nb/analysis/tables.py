@@ -248,7 +248,7 @@ def _compared(match: Matched, a: Side, b: Side, anytime: bool | None) -> Row | N
         unreadable = match.rows.unreadable.eq(True).to_numpy()
         results["unreadable_a"] = unreadable[rows_a].sum()
         results["unreadable_b"] = unreadable[rows_b].sum()
-    results |= cut_off(match.rows.iloc[[*rows_a, *rows_b]])
+    results |= cut_off(match.rows, np.concatenate([rows_a, rows_b]))
     return {"n": len(rows_a)} | results | {"unpaired": unpaired} | caveats(match.rows)
 
 

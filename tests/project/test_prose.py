@@ -85,7 +85,7 @@ def the_gap_and_size():
             f"{level.ruler:.0%} as ruler and {level[SHEET]:.0%} as the spreadsheet",
             f"gap of {size} points [{points(gap.low)}, {points(gap.high)}]",
             f"{points(-steps.difference[1])} points less than the 360M's",
-            f"the 1.7B by {size}",
+            f"It moves the 1.7B by {size}",
         ],
         "README": [f"still has a gap, of {size} points"],
     }
@@ -93,7 +93,7 @@ def the_gap_and_size():
 
 def test_only_rulers_numbers_differ_from_the_write_ups():
     table = exported("claim-by-claim").query("ours != 'not rerun' and reported != ours")
-    numbers = table[table.ours.str.match(r"\d")]
+    numbers = table[table.ours.str.contains(r"\d")]
     assert numbers.claim.str.contains("uler").all()
     assert list(numbers.ours) == ["212 / 1,044 / 2,821", "73 / 32 / 71", "42 / 1"]
 
